@@ -1,13 +1,12 @@
 """How a feature joins the core: its package has a feature.py that defines FEATURE."""
 
-import importlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import time, timedelta
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from munin_py.discovery import declared
 from munin_py.memory.entry import Change, Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.settings import Settings
@@ -98,8 +97,4 @@ class Feature:
 
 @cache
 def installed_features() -> tuple[Feature, ...]:
-    modules = sorted(Path(__file__).parent.parent.glob("*/feature.py"))
-    return tuple(
-        importlib.import_module(f"munin_py.{module.parent.name}.feature").FEATURE
-        for module in modules
-    )
+    return tuple(declared("feature", "FEATURE"))

@@ -1,4 +1,4 @@
-from munin_py.store.tables import Derived, Exported, Secret
+from munin_py.store.tables import Derived, Exported
 
 TABLES = [
     Exported("entries", namespace="namespace", principal="owner", json=("tags",)),
@@ -15,6 +15,4 @@ TABLES = [
     Derived("totals"),
     Derived("record_totals"),
     Derived("intake_words"),
-    Derived("migrations"),
-    Secret("notes"),  # settings made in the console may hold keys
 ]

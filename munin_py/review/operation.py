@@ -1,16 +1,15 @@
 """What a proposal would do. A feature adds kinds in a proposed.py that defines OPERATIONS."""
 
-import importlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from munin_py.access.levels import Level
+from munin_py.discovery import declared
 from munin_py.errors import Invalid
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Writer
@@ -71,11 +70,10 @@ class Operation(BaseModel):
 
 @cache
 def kinds() -> Mapping[str, type[Operation]]:
-    modules = sorted(Path(__file__).parent.parent.glob("*/proposed.py"))
     return {
         kind.model_fields["action"].default: kind
-        for module in modules
-        for kind in importlib.import_module(f"munin_py.{module.parent.name}.proposed").OPERATIONS
+        for operations in declared("proposed", "OPERATIONS")
+        for kind in operations
     }
 
 

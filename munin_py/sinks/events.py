@@ -23,19 +23,6 @@ class Version(TypedDict):
     supersedes: str | None
 
 
-class Event(TypedDict):
-    id: int
-    at: str
-    principal: str
-    action: str
-    namespace: str
-    key: str | None
-    entry_id: str | None
-    classification: str
-    detail: str | None
-    entry: Version | None
-
-
 @dataclass(frozen=True)
 class Batch:
     events: list[bytes]
@@ -63,18 +50,10 @@ def trial_event(now: str) -> bytes:
 
 
 def _encoded(row: FeedRow, version: Version | None) -> bytes:
-    event = Event(
-        id=row.id,
-        at=row.at,
-        principal=row.principal,
-        action=row.action,
-        namespace=row.namespace,
-        key=row.key,
-        entry_id=row.entry_id,
-        classification=LABELS[row.level],
-        detail=None if row.entry_id else row.detail,
-        entry=version,
-    )
+    event = row._asdict()
+    event["classification"] = LABELS[event.pop("level")]
+    event["detail"] = None if row.entry_id else row.detail
+    event["entry"] = version
     # ASCII, so that no reader takes a Unicode line separator for the end of a line.
     return json.dumps(event, separators=(",", ":")).encode()
 

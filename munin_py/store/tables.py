@@ -4,10 +4,10 @@ A package that has tables lists them as TABLES in its tables.py. Foreign keys ar
 schema, so a declaration names only what the schema cannot say.
 """
 
-import importlib
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+
+from munin_py.discovery import declared
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,12 @@ class Secret:
 
 Declaration = Exported | Derived | Secret
 
+TABLES = [
+    Derived("migrations"),
+    Secret("notes"),  # settings made in the console may hold keys
+]
+
 
 @cache
 def declared_tables() -> tuple[Declaration, ...]:
-    modules = sorted(Path(__file__).parent.parent.glob("*/tables.py"))
-    packages = [module.parent.name for module in modules if module.parent.name != "store"]
-    return tuple(
-        table
-        for package in packages
-        for table in importlib.import_module(f"munin_py.{package}.tables").TABLES
-    )
+    return tuple(table for tables in declared("tables", "TABLES") for table in tables)
