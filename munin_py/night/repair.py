@@ -110,8 +110,6 @@ def find_repairs(reader: Reader, seq: int) -> list[Finding]:
     )
     happened = "deleted" if all(head.deleted_at for head in heads) else "corrected"
     reason = f"It was made from {', '.join(s.id for s in changed)}, now {happened}. {HOW_TO_CHOOSE}"
-    if any(head.deleted_at for head in heads):
-        reason += " Even if kept, it is erased when its source leaves the bin."
     versions = [f"{head.id} {head.deleted_at or head.updated_at}" for head in heads]
     lead = Lead(repair, reason, 0.3 if choice == "keep" else 0.9, [derived.id, *versions])
     # Tied to a source that its owner cannot see, the question would be hidden too.

@@ -77,3 +77,16 @@ async def test_what_rests_on_a_retracted_fact_is_asked_about(owner, sleep, sourc
 
     [repair] = await sleep()
     assert repair["summary"].startswith('Retire "laptop must stay awake"')
+
+
+async def test_a_rethought_note_outlives_the_log_that_leaves_the_bin(munin, owner, sleep, clock):
+    choices = ("use slate tiles", "paint it ochre", "skip the window")
+    ids = [await log(owner, f"We decided to {choice}.") for choice in choices]
+    await approve(owner, *await sleep())
+    await owner.delete(id=ids[1])
+    note = (await approve(owner, *await sleep()))["applied_entry_id"]
+    clock.advance(days=31)
+
+    await munin.run_job("empty_bin")
+
+    assert "slate" in (await owner.call("memory_get", id=note))["content"]
