@@ -5,7 +5,6 @@ is searched, deleted, restored and forgotten like any entry. A retraction correc
 """
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from munin_py.errors import Invalid, NotFound
 from munin_py.graph.beliefs import Beliefs
@@ -16,9 +15,9 @@ from munin_py.memory.entry import Entry
 from munin_py.memory.feed import record_change
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import rehearse, save
-from munin_py.settings.owner import Owner
 from munin_py.text.names import Scope, clean_namespace
 from munin_py.text.secrets import refuse_secrets
+from munin_py.text.times import local_day
 
 
 @dataclass(frozen=True)
@@ -197,9 +196,8 @@ def _store(
 
 
 def _draft(reader: Reader, claim: Claim) -> Draft:
-    zone = reader.settings.of(Owner).display_timezone
     dates = [
-        f"{word} {datetime.fromisoformat(at).astimezone(zone).date()}"
+        f"{word} {local_day(at, reader.zone)}"
         for word, at in (("from", claim.valid_from), ("until", claim.valid_until))
         if at
     ]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import time, timedelta, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,9 +17,8 @@ from munin_py.graph.mentions import own_name, prose_of
 from munin_py.graph.names import WIKILINK, key_of
 from munin_py.memory.entry import SYNTHESIS_TAG, Change, Entry, lineage
 from munin_py.memory.reader import Reader, Writer
-from munin_py.settings.owner import Owner
 from munin_py.text.names import Scope
-from munin_py.text.times import parse_time
+from munin_py.text.times import local_time, parse_time
 
 MOST_FIELDS = 200
 VALID = "valid"
@@ -65,9 +64,8 @@ def with_fields(reader: Reader, entry: Entry) -> Entry:
     if readable != [(fact.subject, fact.predicate, fact.object)]:
         return entry
     if fact.dated or fact.valid_until:
-        zone = reader.settings.of(Owner).display_timezone
-        start = _spelt(fact.valid_from if fact.dated else None, zone, time.min)
-        line += f" [{VALID}:: {start}..{_spelt(fact.valid_until, zone, time.max)}]"
+        start = _spelt(fact.valid_from if fact.dated else None, reader.zone, time.min)
+        line += f" [{VALID}:: {start}..{_spelt(fact.valid_until, reader.zone, time.max)}]"
     is_over = fact.valid_until and fact.valid_until <= reader.now
     return replace(entry, content=f"~~{line}~~" if is_over else line)
 
@@ -113,10 +111,9 @@ def _in_line(line: str, subject: str | None) -> Iterator[Written]:
 
 
 def _take(writer: Writer, field: Written, entry: Entry) -> None:
-    zone = writer.settings.of(Owner).display_timezone
     first, _, last = (part.strip() for part in field.valid.partition(".."))
-    start = parse_time(first, zone) if first else None
-    end = parse_time(last, zone, time.max) if last else None
+    start = parse_time(first, writer.zone) if first else None
+    end = parse_time(last, writer.zone, time.max) if last else None
     if field.is_struck:
         end = min(end or writer.now, writer.now)
     claim = Claim(entry.namespace, *field[:3], start, end, source=entry)
@@ -141,10 +138,9 @@ def _spelt(at: str | None, zone: tzinfo, time_of_day: time) -> str:
     """As a date, if that says the same."""
     if at is None:
         return ""
-    local = datetime.fromisoformat(at).astimezone(zone)
-    day = local.date().isoformat()
-    if parse_time(day, zone, time_of_day) == at:
-        return day
+    local = local_time(at, zone)
+    if local.time().isoformat("milliseconds") == time_of_day.isoformat("milliseconds"):
+        return local.date().isoformat()
     # A fact that is replaced at midnight last held on the day before.
     if time_of_day == time.max and local.time() == time.min:
         return (local.date() - timedelta(days=1)).isoformat()

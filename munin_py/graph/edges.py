@@ -27,6 +27,10 @@ class Edge:
     untrusted: bool = False
     fact: Fact | None = None
 
+    @classmethod
+    def of(cls, fact: Fact) -> "Edge":
+        return cls(fact.subject, fact.predicate, fact.object, fact.source_id, fact.untrusted, fact)
+
 
 class Graph:
     def __init__(
@@ -72,8 +76,7 @@ class Graph:
     def _edges(self, node: str, most: int) -> Iterator[Edge]:
         for fact in islice(self.beliefs.of(node), most * PATIENCE):
             if fact.is_true_at(self.as_of) and not fact.is_alias:
-                words = (fact.subject, fact.predicate, fact.object)
-                yield Edge(*words, fact.source_id, fact.untrusted, fact)
+                yield Edge.of(fact)
         yield from self.ties(node)
 
     def ties(self, node: str) -> Iterator[Edge]:

@@ -30,7 +30,7 @@ def pinned(reader: Reader) -> Iterator[Fact]:
 
 def pinned_facts(reader: Reader) -> Mapping[str, object]:
     true = pinned(reader)
-    shown = [show_fact(fact) for fact in islice(true, PINS_SHOWN)]
+    shown = [show_fact(fact, reader.zone) for fact in islice(true, PINS_SHOWN)]
     more = {"pinned_facts_not_shown": count} if (count := sum(1 for _ in true)) else {}
     return {"pinned_facts": shown, **more} if shown else {}
 

@@ -23,7 +23,6 @@ from munin_py.search.arrays import Records, as_json
 from munin_py.search.hits import EXCERPT_CHARS, Hit, Reason, hits_for, with_reason
 from munin_py.search.passages import Span
 from munin_py.search.steps import Underway
-from munin_py.settings.owner import Owner
 from munin_py.text.times import parse_time
 
 SEED_HITS = 10
@@ -82,9 +81,8 @@ def _wanted_facts(reader: Reader, search: Underway) -> Callable[[Fact], bool]:
         if search.request.filters.include_expired and not as_of:
             return lambda _: True
         return lambda fact: fact.is_true_at(as_of or reader.now)
-    zone = reader.settings.of(Owner).display_timezone
-    first = parse_time(period.first.isoformat(), zone)
-    last = parse_time(period.last.isoformat(), zone, time.max)
+    first = parse_time(period.first.isoformat(), reader.zone)
+    last = parse_time(period.last.isoformat(), reader.zone, time.max)
 
     def overlaps(fact: Fact) -> bool:
         has_begun = not fact.dated or (fact.valid_from or first) <= last
@@ -158,4 +156,5 @@ def _lift(graph: ReadingGraph, search: Underway, activation: Activation, reached
     for entry in graph.reader.select(
         "seq IN (SELECT value FROM json_each(?))", as_json(lifted["entry"])
     ):
-        search.ranking.paths[entry.seq] = [show_edge(e) for e in activation.ways[entry.id].edges]
+        edges = activation.ways[entry.id].edges
+        search.ranking.paths[entry.seq] = [show_edge(edge, graph.reader.zone) for edge in edges]

@@ -1,6 +1,7 @@
 """Facts and edges as answers give them, with untrusted words quoted."""
 
 from collections.abc import Iterable
+from datetime import tzinfo
 from typing import NotRequired, TypedDict
 
 from munin_py.graph.edges import Edge
@@ -9,6 +10,7 @@ from munin_py.graph.names import is_entry_id
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
 from munin_py.memory.showing import Trust, trust
+from munin_py.text.times import local_time
 from munin_py.text.trust import quote_preview
 
 PREVIEW_CHARS = 160
@@ -47,10 +49,11 @@ def safe(text: str, *, untrusted: bool) -> str:
     return quote_preview(text) if untrusted and not is_entry_id(text) else text
 
 
-def show_fact(fact: Fact) -> ShownFact:
-    shown = _triple(Edge(fact.subject, fact.predicate, fact.object, fact.source_id, fact.untrusted))
-    shown.update({"id": fact.id, "valid_from": fact.valid_from, "valid_until": fact.valid_until})
-    shown.update({"namespace": fact.namespace, "recorded_at": fact.recorded_at})
+def show_fact(fact: Fact, zone: tzinfo) -> ShownFact:
+    shown = _triple(Edge.of(fact))
+    shown.update({"id": fact.id, "namespace": fact.namespace, "recorded_at": fact.recorded_at})
+    shown["valid_from"] = fact.valid_from and _with_offset(fact.valid_from, zone)
+    shown["valid_until"] = fact.valid_until and _with_offset(fact.valid_until, zone)
     if fact.retracted_at:
         shown["retracted_at"] = fact.retracted_at
     if fact.confidence < 1:
@@ -60,8 +63,8 @@ def show_fact(fact: Fact) -> ShownFact:
     return shown
 
 
-def show_edge(edge: Edge) -> ShownFact:
-    return show_fact(edge.fact) if edge.fact else _triple(edge)
+def show_edge(edge: Edge, zone: tzinfo) -> ShownFact:
+    return show_fact(edge.fact, zone) if edge.fact else _triple(edge)
 
 
 def show_entry(entry: Entry) -> ShownEntry:
@@ -78,6 +81,11 @@ def entries_in(reader: Reader, edges: Iterable[Edge]) -> list[Entry]:
     """The entries that these edges name by id."""
     ends = dict.fromkeys(end for edge in edges for end in (edge.subject, edge.object))
     return [entry for end in ends if is_entry_id(end) and (entry := reader.entry(end))]
+
+
+def _with_offset(at: str, zone: tzinfo) -> str:
+    """In UTC, a fact from 11 August could seem to be from the 10th."""
+    return local_time(at, zone).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _triple(edge: Edge) -> ShownFact:

@@ -92,7 +92,7 @@ def pinned_lines(reader: Reader, namespace: str) -> list[str]:
         is_related = Scope(other).holds(namespace) or Scope(namespace).holds(other)
         return is_related or not any(scope.holds(other) for scope in DEFAULT_TRACKED)
 
-    facts = (show_fact(fact) for fact in pinned(reader) if belongs(fact.namespace))
+    facts = (show_fact(fact, reader.zone) for fact in pinned(reader) if belongs(fact.namespace))
     lines = (one_line("Pinned: {subject} {predicate} {object}".format(**fact)) for fact in facts)
     return _within(PINS_CHARS, lines)
 

@@ -1,6 +1,7 @@
 """One caller's sight of the store during one transaction. Every read takes one."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from apsw import Connection
@@ -9,6 +10,7 @@ from munin_py.access.caller import Caller
 from munin_py.access.levels import Level, floor_of
 from munin_py.memory.entry import COLUMNS, LIVE, Entry, entry_from
 from munin_py.settings import Settings
+from munin_py.settings.owner import Owner
 from munin_py.settings.store import Store
 from munin_py.text.names import Scope
 
@@ -35,6 +37,11 @@ class Reader:
     @property
     def settings(self) -> Settings:
         return self.memory.settings
+
+    @property
+    def zone(self) -> tzinfo:
+        """The owner's, in which a date means a day."""
+        return self.settings.of(Owner).display_timezone
 
     @property
     def entries(self) -> str:

@@ -14,7 +14,6 @@ from munin_py.search.question import Question
 from munin_py.search.request import Request
 from munin_py.search.scoring import Evidence, score
 from munin_py.search.terms import Lexicon, Term
-from munin_py.settings.owner import Owner
 from munin_py.settings.search import Searching
 
 PHRASE = 2.5
@@ -33,8 +32,7 @@ def matches(
     bonus = np.zeros(len(field.cards), np.float32)
     dating = None
     if question.period:
-        zone = reader.settings.of(Owner).display_timezone
-        dating = Dating.of(reader.db, field, question.period, zone)
+        dating = Dating.of(reader.db, field, question.period, reader.zone)
         dating.add_to(bonus)
     bare = question.apart_from_period()
     if dating and (dating.dated | dating.naming).any():

@@ -1,7 +1,6 @@
 """One search, from its words and vector to its ranked entries, in one read transaction."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from munin_py.search.request import CANDIDATE_CAP, Request
 from munin_py.search.steps import Underway, take_steps
 from munin_py.search.ties import latest_first, nudge
 from munin_py.search.vectors import stored_space
-from munin_py.settings.owner import Owner
+from munin_py.text.times import local_day
 
 # How many weak matches are given: by themselves, and beside strong ones.
 WEAK_ALONE, WEAK_BESIDE_STRONG = 3, 5
@@ -49,9 +48,7 @@ def browse(reader: Reader, request: Request) -> Ranking:
 
 def rank(reader: Reader, request: Request, probe: Probe | None) -> Ranking:
     """Without a probe that fits the stored vectors, the search is by keyword."""
-    zone = reader.settings.of(Owner).display_timezone
-    today = datetime.fromisoformat(reader.now).astimezone(zone).date()
-    question = parse(request.query or "", today)
+    question = parse(request.query or "", local_day(reader.now, reader.zone))
     field = field_of(reader, request.filters, searching=True)
     likeness = None
     if probe and (space := stored_space(reader.db)) and space.signature == probe.signature:

@@ -14,6 +14,19 @@ def as_date(text: str) -> date | None:
         return None
 
 
+def local_time(at: str, zone: tzinfo) -> datetime:
+    """A stamp in a zone. The calendar's first and last hours, which fit no other, stay in UTC."""
+    moment = datetime.fromisoformat(at)
+    try:
+        return moment.astimezone(zone)
+    except OverflowError:
+        return moment
+
+
+def local_day(at: str, zone: tzinfo) -> date:
+    return local_time(at, zone).date()
+
+
 def parse_time(text: str, zone: tzinfo, time_of_day: time = time.min) -> str:
     """Read ISO 8601 as a stamp: in `zone` if it has no offset, at `time_of_day` if only a date."""
     try:

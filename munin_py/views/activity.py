@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from munin_py.clock import stamp
 from munin_py.memory.reader import Reader
-from munin_py.settings.owner import Owner
+from munin_py.text.times import local_day
 
 # Counting stops here, so that the day of a large import costs no more than any other.
 MOST_COUNTED = 500
@@ -18,11 +18,10 @@ class Day(NamedTuple):
 
 def activity(reader: Reader, days: int) -> list[Day]:
     """Visible entries by the day they are dated, in the owner's zone, ending today."""
-    zone = reader.settings.of(Owner).display_timezone
-    today = datetime.fromisoformat(reader.now).astimezone(zone).date()
+    today = local_day(reader.now, reader.zone)
     found = []
     for day in (today - timedelta(days=ago) for ago in reversed(range(days))):
-        start = datetime.combine(day, time.min, zone)
+        start = datetime.combine(day, time.min, reader.zone)
         entries = reader.db.execute(
             f"""
             SELECT count(*) FROM (

@@ -11,6 +11,7 @@ from munin_py.memory.reader import Reader
 from munin_py.memory.showing import STALE_DAYS, Trust, trust
 from munin_py.text.names import Scope
 from munin_py.text.status import Status, parse_status
+from munin_py.text.times import local_day
 from munin_py.views.marks import (
     DECISION,
     PAUSE,
@@ -86,7 +87,7 @@ def narrative(
     known = standings(reader, scope, tracked_only=False)[:limit]
     logs = recent_logs(reader, scope, since, limit)
     signs = [
-        *(sign for standing in known for sign in _standstill(standing, reader.now)),
+        *(sign for standing in known for sign in _standstill(reader, standing)),
         *_silence(reader, scope, known, logs),
         *_churn(reader, scope, since),
         *_reversals(reader, scope, since),
@@ -107,12 +108,13 @@ def narrative(
     return note_redactions(answer, reader, scope)
 
 
-def _standstill(standing: Standing, now: str) -> Iterator[Sign]:
+def _standstill(reader: Reader, standing: Standing) -> Iterator[Sign]:
     status = standing.status
-    days = days_between(status.updated_at, now)
+    days = days_between(status.updated_at, reader.now)
     if days < SETTLED_DAYS:
         return
-    is_long, since = days > STALE_DAYS, f"It was last written on {status.updated_at[:10]}."
+    is_long = days > STALE_DAYS
+    since = f"It was last written on {local_day(status.updated_at, reader.zone)}."
     under_way = standing.lifecycle in ("active", "blocked")
     yield Sign(
         "time_in_phase",
@@ -135,11 +137,12 @@ def _silence(
     written = [*(s.status for s in known), *(logs or recent_logs(reader, scope, None, 1))]
     latest = max(written, key=lambda entry: entry.dated_at, default=None)
     if latest and (days := days_between(latest.dated_at, reader.now)) >= STALE_DAYS:
+        day = local_day(latest.dated_at, reader.zone)
         yield Sign(
             "long_gap",
             "high" if any(standing.is_blocked for standing in known) else "medium",
             f"No status or log for {int(days)} days.",
-            f"The last is from {latest.dated_at[:10]}, and the work is not marked as ended.",
+            f"The last is from {day}, and the work is not marked as ended.",
             [latest],
         )
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Literal, NamedTuple
 
 from munin_py.clock import days_between, shifted
@@ -10,6 +11,7 @@ from munin_py.memory.reader import EVERYWHERE, Reader
 from munin_py.memory.showing import STALE_DAYS
 from munin_py.memory.tracking import STATUS, lifecycles_in, tracked_scopes
 from munin_py.text.names import Scope, any_scope
+from munin_py.text.times import local_day
 from munin_py.text.words import shorten
 from munin_py.views.prose import dates_in, first_line, sentences
 
@@ -81,23 +83,24 @@ def standings(
     found = []
     for status in statuses:
         lifecycles = lifecycles_in(status.tags)
-        lapse = _expiry(status, horizons)
+        lapse = _expiry(status, horizons, reader.zone)
         if lapse is None and lifecycles[:1] == ["active"]:
-            lapse = _neglect(status, horizons)
+            lapse = _neglect(status, horizons, reader.zone)
         found.append(Standing(status, lifecycles, lapse))
     return found
 
 
-def _expiry(status: Entry, horizons: _Horizons) -> Issue | None:
+def _expiry(status: Entry, horizons: _Horizons, zone: tzinfo) -> Issue | None:
     if status.valid_until is None or status.valid_until > horizons.soon:
         return None
-    day, action = status.valid_until[:10], "Review the status, then move or clear valid_until."
+    day = local_day(status.valid_until, zone)
+    action = "Review the status, then move or clear valid_until."
     if status.is_expired(horizons.now):
         return Issue("expired", "high", f"The status expired on {day}.", action)
     return Issue("expiring_soon", "medium", f"The status expires on {day}.", action)
 
 
-def _neglect(status: Entry, horizons: _Horizons) -> Issue | None:
+def _neglect(status: Entry, horizons: _Horizons, zone: tzinfo) -> Issue | None:
     if status.updated_at < horizons.stale:
         days = int(days_between(status.updated_at, horizons.now))
         return Issue(
@@ -109,10 +112,11 @@ def _neglect(status: Entry, horizons: _Horizons) -> Issue | None:
     dates = dates_in(status.content)
     near = [at for at in dates if horizons.now <= at <= horizons.soon]
     if near and status.updated_at <= horizons.settled:
+        written = local_day(status.updated_at, zone)
         return Issue(
             "upcoming_event_stale",
             "high",
-            f"{min(near)[:10]} is near, and the status dates from {status.updated_at[:10]}.",
+            f"{min(near)[:10]} is near, and the status dates from {written}.",
             "Check that the status still holds before that day.",
         )
     if any(at < horizons.now for at in dates) and (day := _passed_plan(status, horizons.now)):

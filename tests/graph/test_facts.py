@@ -25,7 +25,7 @@ async def test_a_move_answers_for_july_for_today_and_for_what_was_believed_befor
     [believed] = (await ask(owner, "about", "collector", known_at=before))["facts"]
     assert (believed["object"], believed["valid_until"]) == ("laptop", None)
     laptop, pi = (await ask(owner, "timeline", "collector"))["facts"]
-    assert laptop["valid_until"] == pi["valid_from"] == "2029-08-10T22:00:00.000Z"
+    assert laptop["valid_until"] == pi["valid_from"] == "2029-08-11T00:00:00.000+02:00"
 
 
 async def test_values_stand_side_by_side_unless_one_replaces_them(owner):
@@ -186,3 +186,57 @@ async def test_facts_are_forgotten_with_their_source_even_when_revised_or_retrac
 
     assert "zebrafinch" not in json.dumps(await ask(owner, "timeline", "collector"))
     assert b"zebrafinch" not in munin.bytes_on_disk()
+
+
+async def test_a_fact_outlives_a_source_that_leaves_the_bin(munin, owner, clock):
+    source = await log(owner, "Heard from the zebrafinch that it runs on the Pi.")
+    await state(owner, "collector", "runs_on", "Pi", source_id=source)
+    await owner.delete(id=source)
+    clock.advance(days=31)
+
+    await munin.run_job("empty_bin")
+
+    [fact] = (await ask(owner, "about", "collector"))["facts"]
+    assert (fact["object"], fact["source_id"]) == ("Pi", None)
+    assert b"zebrafinch" not in munin.bytes_on_disk()
+
+
+async def test_forgetting_reaches_a_fact_after_the_step_between_has_left_the_bin(munin, clock):
+    owner = await munin.unrestricted_owner()
+    source = await log(owner, "It runs on zebrafinch.")
+    between = await state(owner, "collector", "runs_on", "zebrafinch", source_id=source)
+    await state(owner, "zebrafinch", "must_stay", "awake", source_id=between["id"])
+    await owner.delete(id=between["id"])
+    clock.advance(days=31)
+    await munin.run_job("empty_bin")
+    assert await values(owner, "zebrafinch") == ["awake"]
+
+    await owner.delete(id=source, forever=True)
+
+    assert b"zebrafinch" not in munin.bytes_on_disk()
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo", "America/Los_Angeles"])
+async def test_a_fact_shows_the_days_that_were_given(start, zone):
+    async with start(MUNIN_DISPLAY_TIMEZONE=zone) as munin:
+        days = {"valid_from": "2029-06-01", "valid_until": "2031-02-28"}
+        made = (await state(munin.owner, "collector", "runs_on", "Pi", **days))["fact"]
+        await munin.owner.call("memory_fact", action="pin", subject=made["id"])
+
+        [about] = (await ask(munin.owner, "about", "collector"))["facts"]
+        [pinned] = (await munin.owner.call("memory_orient"))["pinned_facts"]
+        sent_back = await state(
+            munin.owner, "collector", "runs_on", "Pi", **{name: made[name] for name in days}
+        )
+
+    for fact in (made, about, pinned):
+        assert {name: fact[name][:10] for name in days} == days
+    assert sent_back["status"] == "unchanged"
+
+
+async def test_a_fact_may_hold_until_the_last_moment_of_the_calendar(owner):
+    await state(owner, "collector", "runs_on", "Pi", valid_until="9999-12-31T23:59:59Z")
+
+    [fact] = (await ask(owner, "about", "collector"))["facts"]
+
+    assert fact["valid_until"] == "9999-12-31T23:59:59.000Z"

@@ -178,3 +178,17 @@ async def test_steps_in_blocked_projects_are_a_pattern(owner):
     (pattern,) = (await owner.call("memory_patterns"))["patterns"]
 
     assert pattern["kind"] == "blocked_followthrough"
+
+
+async def test_a_status_expires_on_the_day_that_was_given(start):
+    async with start(MUNIN_DISPLAY_TIMEZONE="America/Los_Angeles") as munin:
+        await munin.owner.call(
+            "memory_update_status",
+            namespace="projects/shed",
+            lifecycle="active",
+            valid_until="2030-06-18",
+        )
+
+        [item] = (await munin.owner.call("memory_attention"))["items"]
+
+    assert item["reason"] == "The status expires on 2030-06-18."

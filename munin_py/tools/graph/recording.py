@@ -69,9 +69,10 @@ def _assert(writer: Writer, args: FactArgs) -> Recorded:
         args.replaces,
     )
     done = assert_fact(writer, claim)
-    recorded: Recorded = {"status": done.status, "id": done.fact.id, "fact": show_fact(done.fact)}
+    shown = show_fact(done.fact, writer.zone)
+    recorded: Recorded = {"status": done.status, "id": done.fact.id, "fact": shown}
     if done.closed:
-        recorded["closed"] = [show_fact(old) for old in done.closed]
+        recorded["closed"] = [show_fact(old, writer.zone) for old in done.closed]
     if done.warnings:
         recorded["warnings"] = done.warnings
     return recorded
@@ -91,10 +92,10 @@ def _retract(writer: Writer, args: FactArgs) -> Recorded:
     facts = _meant(writer, args)
     if args.valid_until:
         ended = [end_fact(writer, fact, args.valid_until) for fact in facts]
-        return {"status": "ended", "facts": [show_fact(fact) for fact in ended]}
+        return {"status": "ended", "facts": [show_fact(fact, writer.zone) for fact in ended]}
     for fact in facts:
         retract_fact(writer, fact)
-    return {"status": "retracted", "facts": [show_fact(fact) for fact in facts]}
+    return {"status": "retracted", "facts": [show_fact(fact, writer.zone) for fact in facts]}
 
 
 def _pin(writer: Writer, args: FactArgs) -> Recorded:
@@ -102,7 +103,7 @@ def _pin(writer: Writer, args: FactArgs) -> Recorded:
     for fact in facts:
         pin_fact(writer, fact, pinned=args.action == "pin")
     status = "pinned" if args.action == "pin" else "unpinned"
-    return {"status": status, "facts": [show_fact(fact) for fact in facts]}
+    return {"status": status, "facts": [show_fact(fact, writer.zone) for fact in facts]}
 
 
 def _meant(writer: Writer, args: FactArgs) -> list[Fact]:

@@ -101,9 +101,9 @@ def _about(reader: Reader, args: GraphArgs, subject: str) -> Walked:
     facts = true_of(graph, subject)
     ties = list(islice(graph.ties(graph.node(subject)), MOST_MENTIONS + 1))
     return {
-        "facts": [show_fact(fact) for fact in facts[:MOST_FACTS]],
+        "facts": [show_fact(fact, reader.zone) for fact in facts[:MOST_FACTS]],
         "aliases": aliases_of(graph, subject),
-        "links": [show_edge(edge) for edge in ties[:MOST_MENTIONS]],
+        "links": [show_edge(edge, reader.zone) for edge in ties[:MOST_MENTIONS]],
         "entries": [show_entry(entry) for entry in entries_in(reader, ties[:MOST_MENTIONS])],
         "truncated": len(facts) > MOST_FACTS or len(ties) > MOST_MENTIONS,
     }
@@ -113,8 +113,8 @@ def _timeline(reader: Reader, args: GraphArgs, subject: str) -> Walked:
     graph = args.graph(reader)
     facts, retracted = history_of(graph, subject), history_of(graph, subject, retracted=True)
     return {
-        "facts": [show_fact(fact) for fact in facts[-MOST_FACTS:]],
-        "retracted": [show_fact(fact) for fact in retracted[-MOST_FACTS:]],
+        "facts": [show_fact(fact, reader.zone) for fact in facts[-MOST_FACTS:]],
+        "retracted": [show_fact(fact, reader.zone) for fact in retracted[-MOST_FACTS:]],
         "truncated": max(len(facts), len(retracted)) > MOST_FACTS,
     }
 
@@ -129,7 +129,7 @@ def _relate(reader: Reader, args: GraphArgs, subject: str) -> Walked:
     paths = shortest_paths(graph, start, goal)
     entries = entries_in(reader, (edge for path in paths.found for edge in path))
     return {
-        "paths": [[show_edge(edge) for edge in path] for path in paths.found],
+        "paths": [[show_edge(edge, reader.zone) for edge in path] for path in paths.found],
         "entries": [show_entry(entry) for entry in entries],
         "truncated": paths.gave_up,
     }
@@ -141,7 +141,7 @@ def _surface(reader: Reader, args: GraphArgs, topic: str, closest: Sequence[Entr
     return {
         "closest": [show_entry(entry) for entry in closest],
         "less_obvious": [
-            {**show_entry(entry), "path": [show_edge(edge) for edge in path]}
+            {**show_entry(entry), "path": [show_edge(edge, reader.zone) for edge in path]}
             for entry, path in around.entries
         ],
         "neighbours": around.names,
