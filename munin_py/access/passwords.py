@@ -23,7 +23,7 @@ def _hasher() -> "PasswordHasher":
     from argon2 import PasswordHasher
 
     # Argon2id at one of OWASP's equivalent settings, which trades memory for passes.
-    return PasswordHasher(time_cost=4, memory_cost=9 * 1024, parallelism=1)
+    return PasswordHasher(time_cost=5, memory_cost=7 * 1024, parallelism=1)
 
 
 def _typed(password: str) -> bytes:

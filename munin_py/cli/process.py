@@ -31,7 +31,7 @@ class DiscreetFormatter(logging.Formatter):
 def _give_back_large_blocks() -> None:
     """Left to itself, glibc keeps twice the largest block ever freed, in each thread's arena.
 
-    One password check would then cost 9 MB for good, and the next search as much again.
+    One password check would then cost 7 MB for good, and the next search as much again.
     """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for threshold in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):

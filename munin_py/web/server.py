@@ -11,6 +11,7 @@ from munin_py.access.addresses import url_of
 from munin_py.access.owner_keys import make_first_key
 from munin_py.discovery import import_modules
 from munin_py.memory.memory import Memory
+from munin_py.protocol import DRAIN_SECONDS
 from munin_py.settings.http import Http
 from munin_py.settings.keys import Keys
 from munin_py.web.bodies import MAX_BODY_BYTES
@@ -22,7 +23,6 @@ from munin_py.web.tls import Tls
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 10
 # How long a connection may go without a complete request, idle or trickling.
 HEADER_SECONDS = 10
 

@@ -1,0 +1,131 @@
+"""The server's memory as it is put to more and more uses: the model, the console, OAuth.
+
+    .venv/bin/python -m compileall -q munin_py    # as a release is
+    .venv/bin/python scripts/memory_trial.py
+
+Each row gives the memory after a use, and the most that was seen during it.
+"""
+
+import asyncio
+import base64
+import hashlib
+import re
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Awaitable
+from pathlib import Path
+
+import aiohttp
+import click
+from console_trial import EVERYONES, OWNERS, PASSWORD
+from driving import BIN, HEADERS, PROJECTS, Prose, Server, fill, serving, use_database
+from yarl import URL
+
+from munin_py.access.caller import OWNER
+
+LIMIT_MB = 110
+SAMPLE_SECONDS = 0.002
+CALLBACK = "http://localhost/callback"
+VIEWS = ("orient", "attention", "list", "commitments", "patterns", "history", "status")
+FEATURE_PAGES = ("/graph", "/night", "/anchors", "/mail", "/transfer", "/backups")
+
+
+def use_tools(server: Server, prose: Prose, entries: int) -> None:
+    with server.client() as client:
+        client.rpc("tools/list")
+        fill(client, prose, entries)
+        client.settle()
+        for view in VIEWS:
+            client.call(f"memory_{view}")
+        for project in PROJECTS:
+            client.call("memory_resume", namespace=project)
+            client.call("memory_query", query=prose.sentence(7))
+
+
+async def fetch(http: aiohttp.ClientSession, path: str, **form: str) -> str:
+    async with http.request("POST" if form else "GET", path, data=form or None) as reply:
+        return await reply.text()
+
+
+def field(page: str, name: str) -> str:
+    return re.search(rf'name="{name}" value="(\w+)"', page)[1]
+
+
+async def open_pages(http: aiohttp.ClientSession) -> None:
+    for path in (*EVERYONES, *OWNERS, *FEATURE_PAGES):
+        await fetch(http, path)
+    results = await fetch(http, "/search?q=entry+server")
+    await fetch(http, re.search(r'href="(/entries/[\w-]+)"', results)[1])
+
+
+async def connect_app(http: aiohttp.ClientSession) -> None:
+    async with http.post("/register", json={"redirect_uris": [CALLBACK]}) as reply:
+        registered = await reply.json()
+    app = {name: registered[name] for name in ("client_id", "client_secret")}
+    verifier = secrets.token_urlsafe(40)
+    digest = hashlib.sha256(verifier.encode()).digest()
+    asking = URL("/authorize").with_query(
+        client_id=app["client_id"],
+        response_type="code",
+        code_challenge=base64.urlsafe_b64encode(digest).decode().rstrip("="),
+        code_challenge_method="S256",
+    )
+    consent = {"nonce": field(await fetch(http, str(asking)), "nonce"), "action": "approve"}
+    async with http.post("/authorize/approve", data=consent, allow_redirects=False) as reply:
+        code = URL(reply.headers["Location"]).query["code"]
+    trade = {"grant_type": "authorization_code", "code": code, "code_verifier": verifier}
+    async with http.post("/token", data=app | trade) as reply:
+        headers = HEADERS | {"Authorization": f"Bearer {(await reply.json())['access_token']}"}
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    async with http.post("/mcp", json=listing, headers=headers) as reply:
+        await reply.read()
+
+
+async def invite_and_pair(http: aiohttp.ClientSession) -> None:
+    token = field(await fetch(http, "/people"), "csrf_token")
+    await fetch(http, "/people", name="member", csrf_token=token)
+    await fetch(http, "/connect/codex/pair", csrf_token=token)
+
+
+async def peak_during(server: Server, name: str, use: Awaitable[object]) -> float:
+    task, peak = asyncio.ensure_future(use), 0.0
+    while not task.done():
+        await asyncio.wait([task], timeout=SAMPLE_SECONDS)
+        peak = max(peak, server.megabytes())
+    task.result()
+    click.echo(f"{server.megabytes():6.1f} MB  {peak:6.1f} MB  {name}")
+    return peak
+
+
+async def measure(server: Server, prose: Prose, entries: int) -> float:
+    jar = aiohttp.CookieJar(unsafe=True)
+    async with aiohttp.ClientSession(server.address, cookie_jar=jar, raise_for_status=True) as http:
+        uses = {
+            "the model and tools": lambda: asyncio.to_thread(use_tools, server, prose, entries),
+            "signing in": lambda: fetch(http, "/sign-in", name=OWNER, password=PASSWORD),
+            "the console's pages": lambda: open_pages(http),
+            "an OAuth app": lambda: connect_app(http),
+            "an invitation and a pairing string": lambda: invite_and_pair(http),
+            "/metrics": lambda: http.get("/metrics", headers=HEADERS),
+            "more tool calls": lambda: asyncio.to_thread(use_tools, server, prose, 200),
+            "signing in again": lambda: fetch(http, "/sign-in", name=OWNER, password=PASSWORD),
+        }
+        return max([await peak_during(server, name, use()) for name, use in uses.items()])
+
+
+@click.command(help=__doc__)
+@click.option("--entries", default=10_000, show_default=True)
+def main(entries: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        use_database(Path(scratch) / "munin.db")
+        with serving() as server:
+            command = [BIN / "munin-admin", "password"]
+            subprocess.run(command, input=PASSWORD, text=True, check=True, capture_output=True)
+            peak = asyncio.run(measure(server, Prose(1), entries))
+    if peak > LIMIT_MB:
+        raise click.ClickException(f"The limit is {LIMIT_MB} MB.")
+
+
+if __name__ == "__main__":
+    main()
