@@ -11,7 +11,7 @@ from apsw import Connection
 from munin_py.access import minds
 from munin_py.access.caller import Caller
 from munin_py.access.levels import Level
-from munin_py.access.principals import find_principal
+from munin_py.access.principals import active_principal
 from munin_py.access.rules import Rule, mailbox_of
 from munin_py.text.names import Scope
 
@@ -116,8 +116,8 @@ def caller_for(
     db: Connection, name: str, credential: str, rights: Rights, now: str
 ) -> Caller | None:
     """A principal holding these rights, or None if the principal is not active."""
-    principal = find_principal(db, name)
-    if principal is None or principal.status(now) != "active":
+    principal = active_principal(db, name, now)
+    if principal is None:
         return None
     mailbox = Rule(Scope(mailbox_of(principal.id), below=False), "read")
     granted = [rule for grant in minds.grants_in_force(db, name, now) for rule in grant.rules]

@@ -1,10 +1,12 @@
 """Classification levels, and the floor that each namespace sets for its entries."""
 
 from enum import IntEnum
+from typing import get_args
 
 from apsw import Connection
 
 from munin_py.errors import Invalid
+from munin_py.settings import Classification
 from munin_py.text.names import Scope
 
 
@@ -26,7 +28,7 @@ class Level(IntEnum):
             raise Invalid(f"A classification is one of {', '.join(LABELS)}.") from None
 
 
-LABELS = ("public", "internal", "client-confidential", "client-restricted")
+LABELS: tuple[str, ...] = get_args(Classification)
 
 
 def floor_of(db: Connection, namespace: str, default: Level) -> Level:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-from munin_py.access.principals import find_principal
+from munin_py.access.principals import active_principal
 from munin_py.access.rules import Rule
 from munin_py.text.names import Scope
 
@@ -69,8 +69,7 @@ def find_grants(db: Connection, condition: str = "1", *values: str) -> list[Gran
 
 
 def is_active(db: Connection, name: str, now: str) -> bool:
-    principal = find_principal(db, name)
-    return principal is not None and principal.status(now) == "active"
+    return active_principal(db, name, now) is not None
 
 
 def grants_in_force(db: Connection, grantee: str, now: str) -> list[Grant]:

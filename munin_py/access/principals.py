@@ -60,6 +60,11 @@ def find_principal(db: Connection, name: str) -> Principal | None:
     return _principal(row) if row else None
 
 
+def active_principal(db: Connection, name: str, now: str) -> Principal | None:
+    principal = find_principal(db, name)
+    return principal if principal and principal.status(now) == "active" else None
+
+
 def all_principals(db: Connection) -> list[Principal]:
     return [_principal(row) for row in db.execute(f"SELECT {COLUMNS} FROM principals ORDER BY id")]
 

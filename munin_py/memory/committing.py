@@ -10,6 +10,7 @@ from munin_py.memory.entry import (
     insert_entry,
     insert_revision,
     stored_entries,
+    stored_entry,
     update_entry,
 )
 from munin_py.memory.feed import record_change
@@ -60,6 +61,12 @@ def commit(writer: Writer, change: Change) -> None:
         _raise_traces(writer, before, after)
 
 
+def revise(writer: Writer, entry: Entry, changed: Entry) -> None:
+    """Store the server's own change to a live entry as its next version, with no checks."""
+    at = next_stamp(writer, entry.namespace, entry.key, entry)
+    commit(writer, Change("update", entry, replace(changed, updated_at=at, valid_from=at)))
+
+
 def _raise_traces(writer: Writer, before: Entry, after: Entry) -> None:
     """When an entry's level rises, so does that of its history and of what was made from it."""
     db, level = writer.db, after.level
@@ -76,8 +83,6 @@ def _raise_traces(writer: Writer, before: Entry, after: Entry) -> None:
         )
         made_from = "seq IN (SELECT entry FROM derivations WHERE source = ?) AND level < ?"
         for derived in stored_entries(db, f"{made_from} AND {LIVE}", earlier.seq, level):
-            at = next_stamp(writer, derived.namespace, derived.key, derived)
-            raised = replace(derived, level=level, updated_at=at, valid_from=at)
-            commit(writer, Change("update", derived, raised))
+            revise(writer, derived, replace(derived, level=level))
         db.execute(f"UPDATE entries SET level = ? WHERE {made_from}", (level, earlier.seq, level))
-        earlier = next(iter(stored_entries(db, "id = ?", earlier.supersedes)), None)
+        earlier = stored_entry(db, "id = ?", earlier.supersedes)

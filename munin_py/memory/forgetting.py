@@ -7,7 +7,7 @@ from dataclasses import replace
 from munin_py.access.caller import worker
 from munin_py.clock import shifted
 from munin_py.errors import StorageFault
-from munin_py.memory.committing import commit, guard, next_stamp, notify
+from munin_py.memory.committing import guard, notify, revise
 from munin_py.memory.deleting import BIN_DAYS
 from munin_py.memory.entry import SYNTHESIS_TAG, Change, Entry, stored_entries
 from munin_py.memory.feed import record_change
@@ -36,8 +36,8 @@ def forget(
         return
     db = writer.db
     made_from_them = _derived(writer, [*entries, *rewritten])
-    for entry in entries:
-        if guarded:
+    if guarded:
+        for entry in entries:
             guard(writer, Change("forget", entry, None))
     doomed = [*entries, *(e for e in made_from_them if not _has_written_version(writer, e))]
     for entry in doomed:
@@ -91,11 +91,7 @@ def _has_written_version(writer: Writer, entry: Entry) -> bool:
 def _withdraw(writer: Writer, entry: Entry) -> None:
     """Erase the machine-made versions of an entry and keep the rest."""
     if entry.has_tag(SYNTHESIS_TAG) and entry.is_live:
-        at = next_stamp(writer, entry.namespace, entry.key, entry)
-        notice = replace(
-            entry, content=WITHDRAWN, tags=[SYNTHESIS_TAG], updated_at=at, valid_from=at
-        )
-        commit(writer, Change("update", entry, notice))
+        revise(writer, entry, replace(entry, content=WITHDRAWN, tags=[SYNTHESIS_TAG]))
     writer.db.execute(
         f"""
         UPDATE entries SET content = :notice, tags = json_array(:tag)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -17,6 +17,7 @@ from munin_py.memory.reader import Reader, Writer
 from munin_py.settings import Settings
 from munin_py.settings.store import Store
 from munin_py.store.database import Database, open_database
+from munin_py.store.locks import locked
 from munin_py.store.notes import get_note, set_note
 
 P = ParamSpec("P")
@@ -49,6 +50,11 @@ class Memory:
         if kind not in self._parts:
             self._parts.setdefault(kind, kind(self))
         return cast(T, self._parts[kind])
+
+    def turn(self, work: str) -> AbstractContextManager[bool]:
+        """Keep other processes from this work meanwhile. Gives False if one is at it already."""
+        path = self.settings.of(Store).memory_db_path
+        return locked(path.with_name(f"{path.name}-{work}"))
 
     async def read(
         self, caller: Caller, job: Callable[Concatenate[Reader, P], T], *a: P.args, **k: P.kwargs

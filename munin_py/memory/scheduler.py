@@ -1,7 +1,6 @@
 """Scheduled jobs, each with a last run, a result and a next run."""
 
 import asyncio
-import fcntl
 import logging
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -15,7 +14,6 @@ from munin_py.errors import NotFound, Refusal, StorageFault
 from munin_py.memory.features import Job
 from munin_py.memory.memory import Memory
 from munin_py.settings.owner import Owner
-from munin_py.settings.store import Store
 from munin_py.store.notes import get_note, set_note
 
 log = logging.getLogger(__name__)
@@ -95,20 +93,24 @@ class Scheduler:
 
     async def serve(self) -> None:
         """Run jobs as they fall due, once no other process on this database is doing so."""
-        path = self.memory.settings.of(Store).memory_db_path
+        while True:
+            await self._tick()
+            with self.memory.turn("jobs") as is_ours:
+                if is_ours:
+                    await self._keep_running_due_jobs()
+
+    async def _keep_running_due_jobs(self) -> None:
         running: dict[str, asyncio.Task[Run]] = {}
-        with path.with_name(f"{path.name}-jobs").open("a") as turn:
-            async with asyncio.TaskGroup() as tasks:
-                while True:
-                    await asyncio.sleep(TICK_SECONDS)
-                    await self.memory.refresh_settings()
-                    try:
-                        fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    except BlockingIOError:
-                        continue
-                    for name in await self.due():
-                        if name not in running or running[name].done():
-                            running[name] = tasks.create_task(self.run_now(name))
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                for name in await self.due():
+                    if name not in running or running[name].done():
+                        running[name] = tasks.create_task(self.run_now(name))
+                await self._tick()
+
+    async def _tick(self) -> None:
+        await asyncio.sleep(TICK_SECONDS)
+        await self.memory.refresh_settings()
 
     def _last_run(self, db: Connection, job: Job) -> Run | None:
         if job.name in self._latest:

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterable
+from typing import Literal, get_args
 
 from munin_py.errors import Invalid
 from munin_py.memory.reader import Reader
 from munin_py.text.names import Scope, fold_tag
 
 STATUS = "status"
-LIFECYCLES = ("active", "blocked", "completed", "stopped", "maintenance", "archived")
+Lifecycle = Literal["active", "blocked", "completed", "stopped", "maintenance", "archived"]
+LIFECYCLES: tuple[str, ...] = get_args(Lifecycle)
 LIFECYCLE_ALIASES = {"done": "completed", "paused": "stopped", "inactive": "archived"}
 DEFAULT_TRACKED = (Scope.of_pattern("projects/*"), Scope.of_pattern("clients/*"))
 

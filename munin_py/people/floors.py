@@ -1,10 +1,9 @@
 """Changing floors, and finding the entries that lie below theirs."""
 
-from munin_py.access.levels import Level, floor_of, set_floor
+from munin_py.access.levels import Level, set_floor
 from munin_py.memory.entry import Entry
 from munin_py.memory.feed import record_event
 from munin_py.memory.reader import Reader, Writer
-from munin_py.settings.store import Store
 from munin_py.text.names import Scope
 
 
@@ -16,10 +15,9 @@ def change_floor(writer: Writer, scope: Scope, level: Level) -> None:
 
 
 def below_floor(reader: Reader, scope: Scope) -> list[tuple[Entry, Level]]:
-    default = Level.named(reader.settings.of(Store).classification_default)
     found = []
     for totals in reader.totals(scope):
-        floor = floor_of(reader.db, totals.namespace, default)
+        floor = reader.floor(totals.namespace)
         entries = reader.select("namespace = ? AND level < ?", totals.namespace, floor)
         found += [(entry, floor) for entry in entries]
     return found

@@ -1,7 +1,6 @@
 """Embedding in the background, so that no write waits for the model or fails with it."""
 
 import asyncio
-import fcntl
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,6 @@ from munin_py.errors import StorageFault
 from munin_py.memory.memory import Memory
 from munin_py.search.index import retry_set_aside
 from munin_py.search.models import Models, import_quietly, sendable
-from munin_py.settings.store import Store
 
 if TYPE_CHECKING:
     from munin_py.embedding.models import Embedder
@@ -139,13 +137,8 @@ class EmbeddingWork:
             lambda db: db.execute(waiting, (embedder.signature,)).get
         ):
             return 0
-        path = self.memory.settings.of(Store).memory_db_path
-        with path.with_name(f"{path.name}-embedding").open("a") as turn:
-            try:
-                fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return 0
-            return await self._embed_batch(embedder)
+        with self.memory.turn("embedding") as is_ours:
+            return await self._embed_batch(embedder) if is_ours else 0
 
     async def _embed(self, embedder: "Embedder", batch: list["Waiting"]) -> None:
         if not batch:

@@ -5,7 +5,7 @@ Each module of this package declares a `Group` of variables; `settings.of(Group)
 
 from collections.abc import Mapping
 from copy import copy
-from typing import Annotated, TypeVar, cast
+from typing import Annotated, Literal, TypeVar, cast
 
 from pydantic import BeforeValidator, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
@@ -22,6 +22,7 @@ def _split_commas(value: object) -> object:
 
 
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+Classification = Literal["public", "internal", "client-confidential", "client-restricted"]
 
 
 class Group(BaseSettings):

@@ -5,10 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, HttpUrl, NonNegativeInt, PositiveInt, SecretStr
 
-from munin_py.settings import Group
+from munin_py.settings import Classification, Group
 
 Precision = Literal["q8", "fp16", "fp32"]
-Sendable = Literal["public", "internal", "client-confidential", "client-restricted"]
 
 
 class Pin(BaseModel):
@@ -53,7 +52,7 @@ class Embeddings(Group, env_prefix="MUNIN_EMBEDDINGS_"):
     """An OpenAI-compatible endpoint to embed with, such as http://localhost:11434/v1."""
     api_key: SecretStr | None = None
     """The endpoint's key."""
-    max_classification: Sendable = "internal"
+    max_classification: Classification = "internal"
     """The highest level sent to the endpoint. Entries above it are found by keyword only."""
 
 
@@ -68,5 +67,5 @@ class Reranking(Group, env_prefix="MUNIN_RERANKER_"):
     """A rerank endpoint of the Cohere, Jina or llama.cpp kind, as http://localhost:8080/v1."""
     api_key: SecretStr | None = None
     """The endpoint's key."""
-    max_classification: Sendable = "internal"
+    max_classification: Classification = "internal"
     """The highest level sent to the endpoint. Matches above it keep their place."""

@@ -2,8 +2,7 @@
 
 from pydantic import Field, HttpUrl, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
-from munin_py.settings import Group
-from munin_py.settings.embeddings import Sendable
+from munin_py.settings import Classification, Group
 
 OPENROUTER = HttpUrl("https://openrouter.ai/api/v1")
 
@@ -17,7 +16,7 @@ class Llm(Group, env_prefix="MUNIN_LLM_"):
     """The same. Other programs read it too, so it counts only while consolidation is on."""
     model: str | None = None
     """The endpoint's name for its model. Default: MUNIN_CONSOLIDATION_MODEL."""
-    max_classification: Sendable = "internal"
+    max_classification: Classification = "internal"
     """The highest level that is sent to the endpoint."""
     timeout_seconds: PositiveFloat = 120
     """How long to wait for one answer."""

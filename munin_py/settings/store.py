@@ -1,11 +1,10 @@
 """Where the memory lives and what it accepts."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator
 
-from munin_py.settings import Group
+from munin_py.settings import Classification, Group
 
 
 class Store(Group, env_prefix="MUNIN_"):
@@ -15,9 +14,7 @@ class Store(Group, env_prefix="MUNIN_"):
     """The longest entry, in characters."""
     allow_namespace_delete: bool = False
     """Let memory_delete move a whole namespace to the bin."""
-    classification_default: Literal[
-        "public", "internal", "client-confidential", "client-restricted"
-    ] = "internal"
+    classification_default: Classification = "internal"
     """The floor of namespaces that have no floor of their own."""
     sqlite_cache_kib: PositiveInt = 2048
     """Page cache of each database connection."""

@@ -1,15 +1,14 @@
 """Recognising a Munin database and bringing it up to date, forward only."""
 
-import fcntl
-import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import apsw
 from apsw import Connection
 
 from munin_py.errors import Conflict, Refusal, StorageFault
+from munin_py.store.locks import locked
 
 APPLICATION_ID = int.from_bytes(b"Muni")
 # A write changes a few bytes on each of some thirty pages, so small pages spare the card.
@@ -36,29 +35,27 @@ def is_munin_database(path: Path) -> bool:
 @contextmanager
 def in_use(path: Path, *, alone: bool = False) -> Iterator[None]:
     """Held while a database is open. Only whoever holds it alone may replace the file."""
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(path.with_name(f"{path.name}-users"), os.O_CREAT, 0o600)
-    except OSError as error:
-        raise StorageFault(f"{path.parent} cannot be used: {error.strerror}.") from error
-    try:
+    users = path.with_name(f"{path.name}-users")
+    with ExitStack() as held:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
-        except BlockingIOError:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            is_ours = held.enter_context(locked(users, wait=not alone, shared=not alone))
+        except OSError as error:
+            raise StorageFault(f"{path.parent} cannot be used: {error.strerror}.") from error
+        if not is_ours:
             raise Conflict(
                 f"{path} is in use. Stop the server and any app that runs `munin-memory stdio`, "
                 "then try again."
-            ) from None
+            )
         yield
-    finally:
-        os.close(descriptor)
 
 
 def claim_file(path: Path) -> None:
     """Create a private, empty database, or make sure that the one there is Munin's."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _alone_in(path.parent):
+        # Clients start several stdio processes at once, and only one may create the file.
+        with locked(path.parent, wait=True):
             if not path.exists() or path.stat().st_size == 0:
                 _create(path)
     except OSError as error:
@@ -84,17 +81,6 @@ def _create(path: Path) -> None:
         db.pragma("page_size", PAGE_BYTES)
         db.pragma("application_id", APPLICATION_ID)
         db.pragma("journal_mode", "wal")
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Clients start several stdio processes at once, and only one may create the file."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def pending_migrations(db: Connection) -> list[str]:

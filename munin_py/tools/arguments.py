@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import time
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -22,6 +22,7 @@ from pydantic.fields import FieldInfo
 
 from munin_py.access.levels import Level
 from munin_py.errors import Invalid
+from munin_py.settings import Classification
 from munin_py.text.names import clean_key, clean_namespace, clean_tags
 from munin_py.text.times import as_date, parse_time
 from munin_py.tools.schema import plain_schema
@@ -173,7 +174,6 @@ Tags = Annotated[
 Lines = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 """A list of sentences, where a plain string is one item whatever commas it holds."""
 Count = Annotated[int, Field(ge=0, lt=2**62)]
-Classification = Literal["public", "internal", "client-confidential", "client-restricted"]
 
 Since = Annotated[str, _time(time.min)]
 """A time. A date alone is the start of that day."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from munin_py.access.caller import OWNER
 from munin_py.errors import Invalid
 from munin_py.mail.letters import KIND as LETTER
-from munin_py.memory.committing import commit, next_stamp, notify
+from munin_py.memory.committing import notify, revise
 from munin_py.memory.entry import (
     Change,
     Entry,
@@ -85,8 +85,7 @@ def _keep_others_text(writer: Writer, seq: int, version: Entry | None) -> None:
     if not entry.is_live:
         update_entry(writer.db, kept)
         return
-    at = next_stamp(writer, entry.namespace, entry.key, entry)
-    commit(writer, Change("update", entry, replace(kept, updated_at=at, valid_from=at)))
+    revise(writer, entry, kept)
 
 
 def _lineages(writer: Writer, entries: list[Entry]) -> list[list[str]]:

@@ -2,7 +2,7 @@ import asyncio
 import os
 import threading
 from contextlib import closing
-from datetime import time
+from datetime import time, timedelta
 from time import sleep
 
 import apsw
@@ -157,3 +157,30 @@ async def test_the_wal_stays_bounded_while_reads_overlap_without_a_gap(munin, tm
     await asyncio.gather(keep_reading(database.read), keep_reading(database.scan), keep_writing())
 
     assert max(sizes) < 32 * 2**20
+
+
+async def test_one_of_two_servers_runs_the_jobs_and_the_other_takes_over(start, monkeypatch):
+    ran_in = asyncio.Queue()
+
+    def with_job(munin, name):
+        job = Job("scrub", lambda _: ran_in.put(name), lambda _: timedelta(0))
+        munin.memory.part(Scheduler).jobs = {"scrub": job}
+
+    async def next_runs():
+        return {await asyncio.wait_for(ran_in.get(), 30) for _ in range(10)}
+
+    async def run_first(leave):
+        async with start() as first:
+            with_job(first, "first")
+            await leave.wait()
+
+    monkeypatch.setattr("munin_py.memory.scheduler.TICK_SECONDS", 0.05)
+    leave = asyncio.Event()
+    hosting = asyncio.create_task(run_first(leave))
+    assert await next_runs() == {"first"}
+    async with start() as second:
+        with_job(second, "second")
+        assert await next_runs() == {"first"}
+        leave.set()
+        await hosting
+        assert "second" in await next_runs() | await next_runs()

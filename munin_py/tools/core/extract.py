@@ -9,8 +9,9 @@ from munin_py.memory.showing import Trust, trust
 from munin_py.review.extraction import Conversation, Extraction, extract_with_model, persist
 from munin_py.review.filing import Filing
 from munin_py.review.showing import Listed, listed, quoted_arguments
+from munin_py.settings import Classification
 from munin_py.text.secrets import refuse_secrets
-from munin_py.tools.arguments import Arguments, Classification, Namespace, clamped, level_of
+from munin_py.tools.arguments import Arguments, Namespace, clamped, level_of
 from munin_py.tools.tool import Call, Effect, tool
 
 

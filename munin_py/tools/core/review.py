@@ -7,10 +7,10 @@ from munin_py.review.deciding import approve, decline, edit, prepare_undo, previ
 from munin_py.review.operation import Operation, kinds, parse_operation
 from munin_py.review.proposed import EntryOperation
 from munin_py.review.showing import get_proposal, list_proposals
+from munin_py.settings import Classification
 from munin_py.text.names import Scope
 from munin_py.tools.arguments import (
     Arguments,
-    Classification,
     Count,
     EntryId,
     Expiry,

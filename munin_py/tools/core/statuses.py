@@ -1,12 +1,13 @@
 """memory_update_status."""
 
 from dataclasses import replace
-from typing import Literal, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from munin_py.memory.draft import KEEP, Draft
 from munin_py.memory.reader import Writer
 from munin_py.memory.showing import DEFAULT_READ_BYTES, Provenance, Trust, chars_within, provenance
 from munin_py.memory.status_update import StatusFields, require_tracked, status_draft
+from munin_py.memory.tracking import STATUS, Lifecycle
 from munin_py.memory.writing import rehearse, save
 from munin_py.text.status import Section, parse_status
 from munin_py.text.trust import quote
@@ -14,8 +15,6 @@ from munin_py.tools.arguments import Arguments, Clearable, Expiry, Lines
 from munin_py.tools.core.storing import STATUSES, StoringArgs
 from munin_py.tools.tool import Call, Effect, tool
 from munin_py.usage.buffer import Usage
-
-Lifecycle = Literal["active", "blocked", "completed", "stopped", "maintenance", "archived"]
 
 
 class StatusFieldArgs(Arguments):
@@ -80,7 +79,7 @@ def _update(writer: Writer, args: StatusArgs) -> StatusStored:
     stored: StatusStored = {
         "status": "validated" if args.validate_only else STATUSES[saved.action],
         "namespace": entry.namespace,
-        "key": "status",
+        "key": STATUS,
         "valid_until": entry.valid_until,
         "classification": entry.level.label,
     }

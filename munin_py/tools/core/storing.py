@@ -8,9 +8,9 @@ from munin_py.memory.intake import Intake, advise, recent_twin
 from munin_py.memory.reader import Writer
 from munin_py.memory.showing import Provenance, provenance
 from munin_py.memory.writing import save
+from munin_py.settings import Classification
 from munin_py.tools.arguments import (
     Arguments,
-    Classification,
     EntryId,
     Expiry,
     Key,

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from pydantic import Field
 from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
 
-from munin_py.access.addresses import EVERY_ADDRESS, local_name, url_of
+from munin_py.access.addresses import direct_urls
 from munin_py.errors import AboveCeiling, NotFound
-from munin_py.settings.http import Http
+from munin_py.settings import Settings
 from munin_py.settings.oauth import OAuth
 from munin_py.tools.arguments import Arguments, Count, EntryId
 from munin_py.tools.core import query, reading
@@ -44,16 +44,18 @@ class Fetched(Document):
     metadata: dict[str, object]
 
 
-def _document(call: Call, entry: dict[str, Any], text: str) -> Document:
+def _origin(settings: Settings) -> str:
+    return settings.of(OAuth).issuer_url or direct_urls(settings)[0]
+
+
+def _document(origin: str, entry: dict[str, Any], text: str) -> Document:
     """Its address, which a citation needs, is the entry's page in the console."""
-    http, issuer = call.memory.settings.of(Http), call.memory.settings.of(OAuth).issuer_url
-    host = local_name() if http.http_host in EVERY_ADDRESS else http.http_host
     day = entry.get("occurred_at", entry["updated_at"])[:10]
     return Document(
         id=entry["id"],
         title=f"{entry['namespace']}/{entry['key'] or f'log of {day}'}",
         text=text,
-        url=f"{issuer or url_of(http, host, http.http_port)}/entries/{entry['id']}",
+        url=f"{origin}/entries/{entry['id']}",
     )
 
 
@@ -62,7 +64,8 @@ async def search(call: Call, args: SearchArgs) -> Documents:
     """Search the user's memory: notes, decisions, project statuses and logs. Gives excerpts,
     and ids to pass to fetch."""
     found = await run_tool(call, query.query, {"query": args.query})
-    return {"results": [_document(call, hit, hit["content_preview"]) for hit in found["results"]]}
+    origin = _origin(call.memory.settings)
+    return {"results": [_document(origin, hit, hit["content_preview"]) for hit in found["results"]]}
 
 
 @tool("fetch", Effect.READS, structured=True)
@@ -74,4 +77,5 @@ async def fetch(call: Call, args: FetchArgs) -> Fetched:
     if entry.get("redacted"):
         raise AboveCeiling(entry["redaction_reason"])
     metadata = {name: value for name, value in entry.items() if name not in OWN_FIELDS}
-    return {**_document(call, entry, entry["content"]), "metadata": metadata}
+    document = _document(_origin(call.memory.settings), entry, entry["content"])
+    return {**document, "metadata": metadata}

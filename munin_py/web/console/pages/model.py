@@ -1,12 +1,10 @@
 """The language model: its endpoint, a test, and what would be sent to it."""
 
-from typing import get_args
-
 from aiohttp import web
 
+from munin_py.access.levels import LABELS
 from munin_py.consolidation.outlook import next_request, outlook
 from munin_py.llm.model import LanguageModel
-from munin_py.settings.embeddings import Sendable
 from munin_py.settings.llm import Consolidation, Llm
 from munin_py.text.names import clean_namespace
 from munin_py.web.console.choices import choose, is_fixed
@@ -30,7 +28,7 @@ async def show(visit: Visit) -> web.Response:
         model=visit.memory.part(LanguageModel),
         llm=settings.of(Llm),
         consolidates=settings.of(Consolidation).enabled,
-        levels={label: label for label in get_args(Sendable)},
+        levels={label: label for label in LABELS},
         is_fixed=is_fixed,
     )
 
