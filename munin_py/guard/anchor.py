@@ -10,10 +10,13 @@ from munin_py.errors import NotFound
 from munin_py.memory.entry import COLUMNS, Entry, entry_from
 from munin_py.memory.feed import record_event
 from munin_py.memory.reader import Reader, Writer
+from munin_py.review.proposal import waiting_proposals
 from munin_py.text.names import Scope, any_scope
 
 KIND = "anchor"
 NORTH_STAR = "north_star"
+OPTION = "anchor_proposal"
+"""The action of the proposal that asks about an anchor of the kind `proposal`."""
 WHY = "\n\nWhy: "
 
 AnchorKind = Literal["decision", "prohibition", "constraint", "proposal"]
@@ -97,7 +100,7 @@ def find_anchor(reader: Reader, anchor_id: str) -> Anchor:
 
 
 def standing_anchors(reader: Reader, condition: str) -> list[Anchor]:
-    """The visible anchors that have been neither superseded nor outlived, oldest first."""
+    """The visible anchors that are neither superseded, outlived nor answered, oldest first."""
     rows = reader.db.execute(
         f"""
         SELECT terms, {COLUMNS} FROM {reader.entries} CROSS JOIN anchors ON entry = seq
@@ -105,7 +108,16 @@ def standing_anchors(reader: Reader, condition: str) -> list[Anchor]:
         """
     )
     anchors = (Anchor(entry_from(row[1:]), Terms(**json.loads(row[0]))) for row in rows)
-    return [a for a in anchors if not a.terms.superseded_by and not a.entry.is_expired(reader.now)]
+    return [anchor for anchor in anchors if _stands(reader, anchor)]
+
+
+def _stands(reader: Reader, anchor: Anchor) -> bool:
+    if anchor.terms.superseded_by or anchor.entry.is_expired(reader.now):
+        return False
+    if anchor.terms.kind != "proposal":
+        return True
+    about_it = "action = ? AND id IN (SELECT proposal FROM proposal_entries WHERE entry_id = ?)"
+    return bool(waiting_proposals(reader, about_it, OPTION, anchor.entry.id))
 
 
 def at_or_above(namespace: str) -> str:

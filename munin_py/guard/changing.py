@@ -6,7 +6,7 @@ from munin_py.guard.proposed import Weakening, person_behind
 from munin_py.memory.entry import Change, Entry
 from munin_py.memory.reader import Writer
 from munin_py.review.filing import Filing, propose
-from munin_py.review.proposal import IS_OPEN, Proposal, stored_proposals
+from munin_py.review.proposal import Proposal, waiting_proposals
 
 
 def harden(writer: Writer, anchor: Anchor) -> None:
@@ -36,9 +36,7 @@ def weaken(writer: Writer, weakening: Weakening) -> Proposal | None:
 
 def _ask_a_person(writer: Writer, entry: Entry, weakening: Weakening) -> Proposal:
     principal = person_behind(writer.caller)
-    waiting = stored_proposals(
-        writer.db, f"principal = ? AND action = ? AND {IS_OPEN}", principal, weakening.action
-    )
+    waiting = waiting_proposals(writer, "principal = ? AND action = ?", principal, weakening.action)
     for proposal in waiting:
         if proposal.payload and proposal.payload.current == weakening.as_json():
             return proposal

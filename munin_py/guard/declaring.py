@@ -17,6 +17,7 @@ from munin_py.guard.anchor import (
 from munin_py.guard.checking import compiled_glob
 from munin_py.guard.proposed import OpenOption, person_behind
 from munin_py.memory.draft import Draft
+from munin_py.memory.entry import stored_state
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import save
 from munin_py.review.filing import Filing, propose
@@ -54,7 +55,7 @@ def declare(
 def _free_key(writer: Writer, namespace: str, statement: str) -> str:
     stem = "-".join([KIND, *re.findall(r"[^\W_]+", statement.lower())[:6]])[:80]
     keys = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(key for key in keys if not writer.state(namespace, key))
+    return next(key for key in keys if not stored_state(writer.db, namespace, key))
 
 
 def _check_glob(glob: str) -> None:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Literal
 
 from munin_py.access.caller import OWNER, Caller
-from munin_py.errors import Invalid, NotFound
-from munin_py.guard.anchor import Anchor, change_terms, find_anchor
+from munin_py.errors import Conflict, Invalid, NotFound
+from munin_py.guard.anchor import OPTION, Anchor, change_terms, find_anchor
 from munin_py.memory.deleting import move_to_bin
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import lineage
@@ -96,7 +96,7 @@ class Weakening(AboutAnchor):
 
 
 class OpenOption(AboutAnchor):
-    action: str = "anchor_proposal"
+    action: str = OPTION
     statement: str
     decided: str | None = None
     siblings: list[str] = []  # noqa: RUF012
@@ -108,7 +108,8 @@ class OpenOption(AboutAnchor):
         return f"{option} (north star: {self.north_star})" if self.north_star else option
 
     def check(self, writer: Writer) -> None:
-        self.anchor(writer)
+        if self.anchor(writer).terms.superseded_by:
+            raise Conflict("The option has been superseded.")
         rehearse(writer, self._decision())
 
     def apply(self, writer: Writer) -> Applied:

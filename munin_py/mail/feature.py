@@ -1,7 +1,10 @@
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from munin_py.mail.letters import refuse_corrections, unread_counts
-from munin_py.memory.features import Feature
+from munin_py.access.caller import worker
+from munin_py.mail.letters import is_any_untimed, refuse_corrections, start_ageing, unread_counts
+from munin_py.memory.features import Feature, Job
+from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 
 if TYPE_CHECKING:
@@ -23,6 +26,17 @@ def leave_out_undelivered(reader: Reader, search: "Underway") -> None:
         search.hits = search.hits[~np.isin(search.hits["entry"], undelivered)]
 
 
+async def date_letters(memory: Memory) -> str | None:
+    caller = worker("maintenance")
+    if not memory.clock.synced() or not await memory.read(caller, is_any_untimed):
+        return None
+    await memory.write(caller, start_ageing)
+    return "dated the letters that were sent before the clock was set"
+
+
 FEATURE = Feature(
-    guards=[refuse_corrections], search_steps=[leave_out_undelivered], orientation=[orientation]
+    guards=[refuse_corrections],
+    search_steps=[leave_out_undelivered],
+    jobs=[Job("date_letters", date_letters, lambda _: timedelta(hours=1))],
+    orientation=[orientation],
 )

@@ -6,7 +6,6 @@ from itertools import accumulate
 
 from munin_py.access.principals import all_principals, places_of_others
 from munin_py.access.rules import MAILBOXES, Rule, home_of, mailbox_of
-from munin_py.clock import shifted
 from munin_py.errors import Denied, Invalid
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import COLUMNS, Change, Entry, entry_from
@@ -20,6 +19,8 @@ KIND = "letter"
 SHOWN_DAYS = 30
 SHOWN_CHARS = 4000
 PAGE = 50
+UNTIMED = "9999-12-31T00:00:00.000Z"
+"""The `shown_until` of a letter that no synced clock has seen."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,30 @@ def letter_draft(namespace: str, content: str) -> Draft:
 
 def post(writer: Writer, letter: Letter) -> Letter:
     writer.db.execute(
-        "INSERT INTO letters VALUES (?, ?, ?, ?)",
-        (letter.entry.seq, letter.purpose, letter.deliver_at, letter.read_at),
+        "INSERT INTO letters VALUES (?, ?, ?, ?, ?)",
+        (letter.entry.seq, letter.purpose, letter.deliver_at, letter.read_at, UNTIMED),
     )
+    start_ageing(writer)
     return letter
+
+
+def is_any_untimed(reader: Reader) -> bool:
+    untimed = "SELECT 1 FROM letters WHERE read_at IS NULL AND shown_until = ? LIMIT 1"
+    return bool(reader.db.execute(untimed, (UNTIMED,)).get)
+
+
+def start_ageing(writer: Writer) -> None:
+    """Count letters' days in the inbox only by a synced clock, which will not jump over them."""
+    if writer.memory.clock.synced():
+        writer.db.execute(
+            f"""
+            UPDATE letters SET shown_until = strftime(
+                '%Y-%m-%dT%H:%M:%fZ', min(max(deliver_at, ?), '9999-01-01'), '+{SHOWN_DAYS} days'
+            )
+            WHERE read_at IS NULL AND shown_until = ?
+            """,
+            (writer.now, UNTIMED),
+        )
 
 
 def unread(reader: Reader, scope: Scope | None) -> list[Letter]:
@@ -118,18 +139,18 @@ def _select(reader: Reader, condition: str, limit: int, offset: int = 0) -> list
 
 def _one_page(reader: Reader, condition: str) -> list[Letter]:
     """As many letters as one answer holds."""
-    letters = _select(reader, f"{condition} ORDER BY deliver_at, seq", PAGE)
+    letters = _select(reader, f"{condition} ORDER BY +deliver_at, seq", PAGE)
     sizes = accumulate(len(letter.entry.content[:SHOWN_CHARS].encode()) for letter in letters)
     return letters[: sum(size <= DEFAULT_READ_BYTES for size in sizes)]
 
 
 def _waiting(reader: Reader, scope: Scope | None) -> str:
-    oldest = shifted(reader.now, days=-SHOWN_DAYS)
     if scope:
         where = scope.sql()
     else:
         where = f"NOT {any_scope(places_of_others(reader.db, reader.caller.principal))}"
-    return f"read_at IS NULL AND deliver_at BETWEEN '{oldest}' AND '{reader.now}' AND {where}"
+    is_shown = f"+deliver_at <= '{reader.now}' AND shown_until >= '{reader.now}'"
+    return f"read_at IS NULL AND {is_shown} AND {where}"
 
 
 def refuse_corrections(writer: Writer, change: Change) -> None:

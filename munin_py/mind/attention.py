@@ -13,7 +13,7 @@ from munin_py.memory.reader import Reader, Writer
 from munin_py.mind.carrying import USUAL_INTENSITY, Carried, carried
 from munin_py.mind.entries import PREVIEW, Shown, memory_with_id, require_room, shown
 from munin_py.mind.experiences import grip_of
-from munin_py.review.proposal import IS_OPEN, expiry_time, in_inbox, stored_proposals
+from munin_py.review.proposal import in_inbox, waiting_proposals
 from munin_py.review.showing import listed
 
 RECENCY, CHARGE, KIND, PIN = 0.35, 0.3, 0.15, 0.2
@@ -123,13 +123,12 @@ def _repairs(reader: Reader, mind: str) -> list[Weighed]:
     """The night's questions about what was made from a changed memory. Only the mind sees them."""
     if reader.caller.principal != mind:
         return []
-    proposals = stored_proposals(
-        reader.db,
+    proposals = waiting_proposals(
+        reader,
         f"""
-        action = 'repair' AND {IS_OPEN} AND expires_at > ? AND {in_inbox(reader)}
+        action = 'repair' AND {in_inbox(reader)}
         ORDER BY confidence DESC, updated_at DESC LIMIT {MOST_REPAIRS}
         """,
-        expiry_time(reader),
     )
     return [
         {

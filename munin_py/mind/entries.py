@@ -7,7 +7,7 @@ from typing import Any, NotRequired
 from munin_py.errors import Invalid, NotFound
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import COLUMNS, Entry, entry_from, lineage
-from munin_py.memory.reader import Reader
+from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.showing import Trust, trust
 from munin_py.text.trust import quote
 from munin_py.text.words import shorten
@@ -61,6 +61,12 @@ def memory_with_id(reader: Reader, entry_id: str) -> Entry:
     if entry is None:
         raise NotFound("No memory has that id. Find one with memory_query.")
     return entry
+
+
+def note_clock(writer: Writer, entry: Entry) -> None:
+    """Have upkeep start an entry's time again if the clock that started it was not synced."""
+    if not writer.memory.clock.synced():
+        writer.db.execute("INSERT OR IGNORE INTO mind_untimed VALUES (?)", (entry.seq,))
 
 
 def require_room(count: int, most: int, what: str, advice: str) -> None:

@@ -23,8 +23,9 @@ from munin_py.mind.documents import (
     parsed,
     show_document,
 )
-from munin_py.mind.entries import PREVIEW, Shown, shown
+from munin_py.mind.entries import PREVIEW, Shown, note_clock, shown
 
+SCRATCH = "scratch"
 HALF_LIFE_DAYS = 1
 AT_REST_WITHIN = 0.05
 SCRATCH_SHOWN = 50
@@ -88,8 +89,8 @@ class Scratch(Shown):
 
 def set_scratch(writer: Writer, mind: str, key: str, value: str, hours: float | None) -> None:
     until = shifted(writer.now, hours=hours) if hours else None
-    draft = Draft(area(mind, "scratch"), key, value, tags=[], valid_until=until, kind="scratch")
-    save(writer, draft)
+    draft = Draft(area(mind, "scratch"), key, value, tags=[], valid_until=until, kind=SCRATCH)
+    note_clock(writer, save(writer, draft).entry)
 
 
 def clear_scratch(writer: Writer, mind: str, key: str) -> None:

@@ -1,4 +1,4 @@
-from munin_py.store.tables import Exported
+from munin_py.store.tables import Derived, Exported
 
 TABLES = [
     Exported("minds", principal="principal"),
@@ -8,4 +8,5 @@ TABLES = [
     Exported("mind_experiences"),
     Exported("mind_unread"),
     Exported("mind_pins"),
+    Derived("mind_untimed"),
 ]

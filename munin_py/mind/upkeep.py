@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from munin_py.access.caller import worker
 from munin_py.access.minds import all_minds, area, is_active
-from munin_py.clock import shifted
+from munin_py.clock import days_between, shifted
 from munin_py.memory.committing import commit
 from munin_py.memory.deleting import move_to_bin
+from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Change, Entry, lineage
 from munin_py.memory.feed import record_change
 from munin_py.memory.memory import Memory
@@ -16,6 +17,7 @@ from munin_py.memory.writing import rehearse
 from munin_py.mind import cooling, state
 from munin_py.mind.carrying import OPEN, Carried, carried, put
 from munin_py.mind.documents import Drives, parsed
+from munin_py.mind.entries import with_fields
 
 UPKEEP = worker("maintenance")
 IDLE_DAYS = {"loop": 14, "holding": 14, "desire": 21}
@@ -34,16 +36,20 @@ async def tend_minds(memory: Memory) -> str | None:
 def _in_need(reader: Reader) -> list[str]:
     """Asked first, so that an idle server writes nothing. A suspended mind is left as it is."""
 
-    def has_due_change(mind: str) -> bool:
-        changes = cooling.waiting(reader, mind)
-        return any(c.untimed or (c.settles_at or "") <= reader.now for c in changes)
+    needs = (_has_due_change, _untimed, _drives_to_relax, _expired_scratch, _idle_items)
+    active = (mind for mind in all_minds(reader.db) if is_active(reader.db, mind, reader.now))
+    return [mind for mind in active if any(need(reader, mind) for need in needs)]
 
-    def needs(mind: str) -> bool:
-        return has_due_change(mind) or any(
-            find(reader, mind) for find in (_drives_to_relax, _expired_scratch, _idle_items)
-        )
 
-    return [m for m in all_minds(reader.db) if is_active(reader.db, m, reader.now) and needs(m)]
+def _has_due_change(reader: Reader, mind: str) -> bool:
+    changes = cooling.waiting(reader, mind)
+    return any(change.untimed or (change.settles_at or "") <= reader.now for change in changes)
+
+
+def _untimed(reader: Reader, mind: str) -> list[Entry]:
+    places = (area(mind, "scratch"), area(mind, "carrying"))
+    rows = with_fields(reader, "mind_untimed", "entry", "namespace IN (?, ?)", *places)
+    return [entry for entry, _ in rows]
 
 
 def _drives_to_relax(reader: Reader, mind: str) -> bool:
@@ -72,11 +78,12 @@ def _tend(writer: Writer, mind: str) -> Counter[str]:
     if not is_active(writer.db, mind, writer.now):
         return Counter()
     done = Counter({"changes settled": len(cooling.settle(writer, mind))})
+    for entry in _untimed(writer, mind):
+        _start_again(writer, entry)
+        done["times started again"] += 1
     if _drives_to_relax(writer, mind):
         relaxed = state.state_draft(writer, mind, Drives(drives=state.drives_now(writer, mind)))
-        # The version is signed by the mind, so that purging the mind erases it.
-        saved = rehearse(replace(writer, caller=worker(mind)), relaxed)
-        commit(writer, Change("drives_relax", saved.previous, saved.entry))
+        _revise(writer, mind, relaxed, "drives_relax")
         done["drives relaxed"] += 1
     for entry in _expired_scratch(writer, mind):
         move_to_bin(writer, lineage(writer.db, entry), "scratch_expire")
@@ -87,3 +94,24 @@ def _tend(writer: Writer, mind: str) -> Counter[str]:
         record_change(writer, f"{item.kind}_{status or 'idle'}", item.entry)
         done[f"{item.kind}s {status or 'flagged'}"] += 1
     return done
+
+
+def _start_again(writer: Writer, entry: Entry) -> None:
+    """A clock that has just been set may have jumped over a lifetime or the days to idleness."""
+    writer.db.execute(
+        """
+        DELETE FROM mind_untimed WHERE entry = :seq;
+        UPDATE mind_carried SET touched_at = :now WHERE entry = :seq
+        """,
+        {"seq": entry.seq, "now": writer.now},
+    )
+    if entry.kind == state.SCRATCH and entry.valid_until:
+        until = shifted(writer.now, days=days_between(entry.updated_at, entry.valid_until))
+        draft = Draft(entry.namespace, entry.key, entry.content, valid_until=until)
+        _revise(writer, entry.writer, draft, "scratch_delay")
+
+
+def _revise(writer: Writer, author: str, draft: Draft, action: str) -> None:
+    """The version is signed by its author, so that purging the author erases it."""
+    saved = rehearse(replace(writer, caller=worker(author)), draft)
+    commit(writer, Change(action, saved.previous, saved.entry))

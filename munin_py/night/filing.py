@@ -112,10 +112,17 @@ def _file(writer: Writer, number: int, score: float) -> Proposal | None:
 
 def _prune(writer: Writer) -> None:
     """The scorer learns from what was proposed, and a repair is still due however old it is."""
+    if not writer.memory.clock.synced():
+        return
     writer.db.execute(
         """
+        UPDATE night_findings SET kept_from = ? WHERE kept_from IS NULL;
         DELETE FROM night_findings
-        WHERE night < iif(state = 'proposed' OR pass = 'repair', ?, ?)
+        WHERE kept_from < iif(state = 'proposed' OR pass = 'repair', ?, ?)
         """,
-        (shifted(writer.now, days=-KEPT_LONG_DAYS), shifted(writer.now, days=-KEPT_DAYS)),
+        (
+            writer.now,
+            shifted(writer.now, days=-KEPT_LONG_DAYS),
+            shifted(writer.now, days=-KEPT_DAYS),
+        ),
     )

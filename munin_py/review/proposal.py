@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
-from apsw import Connection
+from apsw import Connection, format_sql_value
 
 from munin_py.access.levels import Level
 from munin_py.errors import NotFound, Refusal
@@ -14,6 +14,8 @@ from munin_py.memory.reader import Reader, Writer
 
 OPEN = ("pending", "edited")
 IS_OPEN = f"status IN {OPEN}"
+IS_WAITING = f"({IS_OPEN} AND (untimed OR expires_at > ?1))"
+"""Open and not overdue. The query's first value must be `expiry_time`."""
 STATUSES = (*OPEN, "approved", "declined", "superseded", "expired", "failed")
 OPEN_DAYS = 30
 
@@ -51,6 +53,8 @@ class Proposal:
     updated_at: str
     expires_at: str
     closed_at: str | None = None
+    untimed: bool = False
+    """Filed or closed by a clock that was not synced. Its days count once upkeep has one."""
     fingerprint: str | None = None
     batch: str | None = None
     undo_of: str | None = None
@@ -60,8 +64,8 @@ class Proposal:
 
     def status_for(self, reader: Reader) -> str:
         """The stored status lags behind the expiry until upkeep has run."""
-        is_overdue = self.status in OPEN and self.expires_at <= expiry_time(reader)
-        return "expired" if is_overdue else self.status
+        is_overdue = not self.untimed and self.expires_at <= expiry_time(reader)
+        return "expired" if is_overdue and self.status in OPEN else self.status
 
 
 class Source(NamedTuple):
@@ -89,18 +93,26 @@ def stored_proposals(db: Connection, condition: str, *values: Any) -> list[Propo
     found = []
     for row in db.execute(f"SELECT {COLUMNS} FROM proposals WHERE {condition}", values):
         named: dict[str, Any] = dict(zip(FIELDS, row, strict=True))
-        named["level"], named["untrusted"] = Level(named["level"]), bool(named["untrusted"])
+        named["level"] = Level(named["level"])
+        named["untrusted"], named["untimed"] = bool(named["untrusted"]), bool(named["untimed"])
         named["payload"] = named["payload"] and Payload(**json.loads(named["payload"]))
         found.append(Proposal(**named))
     return found
 
 
+def waiting_proposals(reader: Reader, condition: str, *values: Any) -> list[Proposal]:
+    """Those that can still be approved, whoever may see them."""
+    return stored_proposals(
+        reader.db, f"{IS_WAITING} AND {condition}", expiry_time(reader), *values
+    )
+
+
 def in_inbox(reader: Reader) -> str:
     """The SQL condition for a proposal of the caller's that it may see, with all its entries."""
     caller = reader.caller
-    principal = caller.principal.replace("'", "''")
+    principal = format_sql_value(caller.principal)
     return f"""
-        principal = '{principal}' AND {caller.sees("proposals")} AND NOT EXISTS (
+        principal = {principal} AND {caller.sees("proposals")} AND NOT EXISTS (
             SELECT 1 FROM proposal_entries JOIN entries e ON e.id = entry_id
             WHERE proposal = proposals.id AND NOT {caller.sees("e")}
         )
@@ -132,6 +144,8 @@ def record(
     if status:
         proposal.status, proposal.updated_at = status, writer.now
         proposal.closed_at = None if status in OPEN else writer.now
+    if event == "created" or (status and proposal.closed_at):
+        proposal.untimed = not writer.memory.clock.synced()
     store_proposal(writer.db, proposal)
     writer.db.execute(
         "INSERT INTO proposal_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",

@@ -9,6 +9,7 @@ from munin_py.memory.showing import Trust
 from munin_py.review.operation import parse_operation
 from munin_py.review.proposal import (
     IS_OPEN,
+    IS_WAITING,
     STATUSES,
     Proposal,
     expiry_time,
@@ -30,7 +31,7 @@ NEVER_QUOTED = {
     *("action", "namespace", "key", "tags", "classification", "lifecycle"),
     *("expected_updated_at", "supersedes", "valid_until", "occurred_at"),
 }
-_STATUS_NOW = f"iif({IS_OPEN} AND expires_at <= ?1, 'expired', status)"
+_STATUS_NOW = f"iif({IS_OPEN} AND NOT {IS_WAITING}, 'expired', status)"
 
 
 class Listed(Trust):
@@ -149,7 +150,7 @@ def list_proposals(
     counts, stale = dict.fromkeys(STATUSES, 0), 0
     for found, count, soon in reader.db.execute(
         f"""
-        SELECT {_STATUS_NOW}, count(*), sum({IS_OPEN} AND expires_at > ?1 AND expires_at <= ?3)
+        SELECT {_STATUS_NOW}, count(*), sum({IS_WAITING} AND NOT untimed AND expires_at <= ?3)
         FROM proposals WHERE {matching} GROUP BY 1
         """,
         (*values, shifted(reader.now, days=STALE_DAYS)),
@@ -158,8 +159,7 @@ def list_proposals(
     proposals = stored_proposals(
         reader.db,
         f"""
-        {matching} AND (?3 IS NULL OR {_STATUS_NOW} = ?3
-            OR (?3 = '{WAITING}' AND {IS_OPEN} AND expires_at > ?1))
+        {matching} AND (?3 IS NULL OR {_STATUS_NOW} = ?3 OR (?3 = '{WAITING}' AND {IS_WAITING}))
         ORDER BY updated_at DESC, rowid DESC LIMIT ?4 OFFSET ?5
         """,
         *(*values, status, limit, offset),
@@ -174,7 +174,7 @@ def list_proposals(
 
 def count_waiting(reader: Reader) -> int:
     count: int = reader.db.execute(
-        f"SELECT count(*) FROM proposals WHERE {IS_OPEN} AND expires_at > ? AND {in_inbox(reader)}",
+        f"SELECT count(*) FROM proposals WHERE {IS_WAITING} AND {in_inbox(reader)}",
         (expiry_time(reader),),
     ).get
     return count

@@ -1,7 +1,7 @@
 """Expiring proposals, and removing their text when it is old or has been forgotten."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from munin_py.access.caller import worker
@@ -10,7 +10,14 @@ from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader, Writer
 from munin_py.review.operation import texts_in
-from munin_py.review.proposal import OPEN, Proposal, record, stored_proposals
+from munin_py.review.proposal import (
+    OPEN,
+    OPEN_DAYS,
+    Proposal,
+    record,
+    store_proposal,
+    stored_proposals,
+)
 from munin_py.review.showing import NEVER_QUOTED
 
 KEPT_DAYS = 7
@@ -20,12 +27,12 @@ PER_RUN = 1000
 DISTINCTIVE_LENGTH = 16
 
 
-def _overdue(reader: Reader) -> list[Proposal]:
+def _due(reader: Reader) -> list[Proposal]:
     return stored_proposals(
         reader.db,
         """
         payload IS NOT NULL AND (
-            (closed_at IS NULL AND expires_at <= ?1)
+            untimed OR (closed_at IS NULL AND expires_at <= ?1)
             OR (closed_at <= ?2 AND (closed_at <= ?3 OR status NOT IN ('approved', 'superseded')))
         ) LIMIT ?4
         """,
@@ -37,20 +44,34 @@ def _overdue(reader: Reader) -> list[Proposal]:
 
 
 def _tidy(writer: Writer) -> str:
-    overdue = _overdue(writer)
-    expired = sum(proposal.status in OPEN for proposal in overdue)
-    for proposal in overdue:
-        if proposal.status in OPEN:
+    done = Counter[str]()
+    for proposal in _due(writer):
+        if proposal.untimed:
+            _start_counting(writer, proposal)
+            done["dated"] += 1
+        elif proposal.status in OPEN:
             record(writer, proposal, "expired", "expired")
+            done["expired"] += 1
         else:
             proposal.payload = None
             record(writer, proposal, "payload_purged")
-    return f"expired {expired}, purged {len(overdue) - expired}"
+            done["purged"] += 1
+    return ", ".join(f"{what} {count}" for what, count in done.items())
+
+
+def _start_counting(writer: Writer, proposal: Proposal) -> None:
+    """A clock that has just been set may have jumped over all of a proposal's days."""
+    if proposal.closed_at:
+        proposal.closed_at = writer.now
+    else:
+        proposal.expires_at = shifted(writer.now, days=OPEN_DAYS)
+    proposal.untimed = False
+    store_proposal(writer.db, proposal)
 
 
 async def tidy_inbox(memory: Memory) -> str | None:
     caller = worker("maintenance")
-    if not memory.clock.synced() or not await memory.scan(caller, _overdue):
+    if not memory.clock.synced() or not await memory.scan(caller, _due):
         return None
     return await memory.write(caller, _tidy)
 

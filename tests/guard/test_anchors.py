@@ -227,3 +227,37 @@ async def test_an_unanswered_option_waits_beside_the_north_star(owner):
     assert all(text in json.dumps(shown) for text in ("Checkout in one page", "Coupons"))
     decision = await owner.call("memory_get", id=approved["applied_entry_id"])
     assert (decision["content"], len(await states(owner))) == ("Decided: Add gift wrapping", 1)
+
+
+async def test_an_option_is_listed_only_while_it_can_be_approved(munin, owner, clock):
+    await declare(owner, kind="proposal", statement="Add gift wrapping")
+    (declined,) = (await owner.call("memory_review", action="list"))["proposals"]
+    await declare(owner, kind="proposal", statement="Add coupons")
+    assert len(await states(owner)) == 2
+
+    await owner.call("memory_review", action="decline", proposal_id=declined["id"], reason="No.")
+    (left,) = (await owner.call("memory_anchor", action="list", **SHOP))["anchors"]
+    assert left["statement"] == "Add coupons"
+
+    clock.advance(days=31)
+    assert await states(owner) == []
+    await munin.run_job("tidy_inbox")
+    assert await states(owner) == []
+
+
+async def test_a_superseded_option_cannot_become_a_decision(owner):
+    option = await declare(owner, kind="proposal", statement="Use Drizzle for data access")
+    await owner.call(
+        "memory_anchor", action="supersede", id=option, superseded_by=await declare(owner)
+    )
+    (asked,) = (await owner.call("memory_review", action="list"))["proposals"]
+
+    refusal = await owner.refused("memory_review", action="approve", proposal_id=asked["id"])
+
+    assert refusal == "target_conflict"
+
+
+async def test_one_who_may_only_write_can_declare_anchors_that_begin_alike(munin):
+    scout = await munin.member("scout", {"projects/*": "write"}, "agent")
+
+    assert await declare(scout) != await declare(scout)

@@ -77,6 +77,22 @@ async def test_a_letter_arrives_on_its_day_and_later_ages_out(owner, clock):
     assert (await owner.call("memory_get", id=sent["id"]))["found"]
 
 
+async def test_a_letter_sent_by_an_unsynced_clock_ages_from_when_it_is_set(munin, owner, clock):
+    clock.is_synced = False
+    sent = await send(owner, "owner")
+    await send(owner, "owner", deliver_at="9999-12-30")
+    await munin.run_job("date_letters")
+
+    clock.advance(days=900)
+    clock.is_synced = True
+    assert await ids(owner, "inbox") == [sent["id"]]
+    assert not (await munin.run_job("date_letters")).failing_since
+    clock.advance(days=29)
+    assert await ids(owner, "inbox") == [sent["id"]]
+    clock.advance(days=2)
+    assert await ids(owner, "inbox") == []
+
+
 async def test_forgetting_a_letter_takes_its_purpose_too(munin, owner):
     sent = await send(owner, "projects/shed", purpose="zqxjkvbwy")
 

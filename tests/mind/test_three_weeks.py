@@ -162,3 +162,25 @@ async def test_with_no_cooling_a_change_can_be_settled_at_once(munin, wren):
     assert texts((await identity(wren))["cores"]) == ["Old"]
     await identity(wren, "settle")
     assert texts((await identity(wren))["cores"]) == ["New"]
+
+
+async def test_a_clock_that_is_set_jumps_over_no_lifetime(munin, wren, clock):
+    async def still_there():
+        assert not (await munin.run_job("minds")).failing_since
+        scratch = (await wren.call("mind_state"))["scratch"]
+        return texts([*scratch, *(await wren.call("mind_carry"))["items"]])
+
+    clock.is_synced = False
+    await wren.call("mind_state", action="scratch", key="gate", value="B12", lifetime_hours=48)
+    await carry(wren, "desire", "See the sea")
+    clock.advance(days=900)
+    assert (await munin.run_job("minds")).result == "nothing to do"
+
+    clock.is_synced = True
+    assert await still_there() == ["B12", "See the sea"]
+    clock.advance(hours=47)
+    assert await still_there() == ["B12", "See the sea"]
+    clock.advance(hours=2)
+    assert await still_there() == ["See the sea"]
+    clock.advance(days=20)
+    assert await still_there() == []

@@ -2,6 +2,8 @@ import asyncio
 import json
 import time
 
+import pytest
+
 from munin_py.clock import Clock
 from munin_py.memory.scheduler import Scheduler
 from tests.harness import run_command
@@ -154,3 +156,16 @@ async def test_the_scorer_learns_from_thirty_decisions(owner, sleep):
     report = json.loads(await admin("report", "--json"))
     assert (report["scorer"]["decisions"], report["scorer"]["held_out_precision"]) == (32, 1.0)
     assert [(p["accepted"], p["declined"]) for p in report["passes"][:2]] == [(0, 16), (16, 0)]
+
+
+@pytest.mark.parametrize(("was_synced", "kept"), [(False, 2), (True, 0)])
+async def test_only_a_synced_clock_ages_what_is_held(owner, sleep, clock, was_synced, kept):
+    clock.is_synced = was_synced
+    await many_twins(owner, range(7))
+    for proposal in await sleep():
+        await decline(owner, proposal)
+
+    clock.advance(days=400)
+    clock.is_synced = True
+
+    assert len(await sleep()) == kept

@@ -201,3 +201,28 @@ async def test_forgetting_a_state_erases_its_undo_snapshot(munin, owner):
     await owner.delete(namespace=SHED, key="status", forever=True)
 
     assert MARK.encode() not in munin.bytes_on_disk()
+
+
+async def test_days_under_an_unsynced_clock_are_counted_from_when_it_is_set(munin, owner, clock):
+    [earlier] = await propose(owner, "We decided on slate.")
+    clock.is_synced = False
+    left, declined = await propose(owner, "We decided on felt. We decided on oak.")
+    await review(owner, "decline", declined)
+    await review(owner, "approve", earlier)
+
+    clock.advance(days=900)
+    clock.is_synced = True
+    assert [p["id"] for p in (await listed(owner, status="pending"))["proposals"]] == [left]
+    assert (await owner.call("memory_orient"))["proposals_waiting"] == 1
+    for days in (0, 6):
+        clock.advance(days=days)
+        await munin.run_job("tidy_inbox")
+        assert "oak" in str(await review(owner, "get", declined))
+    clock.advance(days=23)
+    await munin.run_job("tidy_inbox")
+    assert "oak" not in str(await review(owner, "get", declined))
+    assert "slate" in str(await review(owner, "get", earlier))
+    assert (await review(owner, "preview", left))["approval_status"] == "would_write"
+
+    clock.advance(days=2)
+    assert (await review(owner, "get", left))["status"] == "expired"
