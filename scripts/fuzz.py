@@ -75,19 +75,19 @@ def parsers() -> dict[str, Callable[[str], object]]:
     }
 
 
-def importer(folder: Path) -> Callable[[bytes], None]:
-    from munin_py.transfer.importing import _items
+def importer(folder: Path) -> Callable[[bytes], list[object]]:
+    from munin_py.transfer.reading import read_items
     from munin_py.transfer.report import Report
     from munin_py.transfer.source import files_in
 
-    def read(data: bytes) -> None:
+    def read(data: bytes) -> list[object]:
         path = folder / ("input.md" if len(data) % 4 == 0 else "input.json")
         path.write_bytes(data)
         with ExitStack() as archives:
             files = deque(files_in(path, archives))
             for file in files:
                 file.scratch = folder
-            list(_items(files, Report(), None))
+            return [item for _, _, item in read_items(files, Report())]
 
     return read
 

@@ -67,6 +67,8 @@ class Note:
         remember(writer.db, mark)
         if any(MASK in part for part in parts) and MASK not in self.content:
             destination.notice("Secrets were masked in some of the texts.")
+        if (stamp_of(writer, self.updated or self.created) or "") > writer.now:
+            destination.notice("Some dates lie in the future, and became the time of the import.")
         return outcome
 
     def _was_changed_back(self, writer: Writer, destination: Destination) -> bool:

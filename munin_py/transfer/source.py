@@ -5,33 +5,24 @@ import io
 import os
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
-import ijson
-
-from munin_py.errors import Invalid
+from munin_py.transfer.faults import Unreadable
+from munin_py.transfer.json_text import MAX_RECORD, shape_of
 
 MAX_FILES = 200_000
 MAX_FOLDER_DEPTH = 64
 MAX_EXPANSION = 200
 """Text shrinks to about a tenth, so an archive that grows this much holds something else."""
 SMALL_ARCHIVE = 16 * 2**20
-MAX_RECORD = 32 * 2**20
-"""The longest conversation, line or note, in characters. One at a time is held in memory."""
-HEAD_BYTES = 2**20
-SHAPE_EVENTS = 50_000
-SHAPE_PATH = 500
+HEAD_CHARACTERS = 2**20
+NOT_UTF8 = "It is not UTF-8 text. Save it as UTF-8."
 CLUTTER = {"__MACOSX", "node_modules", "Thumbs.db", "desktop.ini"}
-
-
-class Unreadable(Invalid):
-    """The rest of a file cannot be read. The message gives the cause and the place."""
 
 
 @dataclass
@@ -54,41 +45,38 @@ class File:
         return PurePosixPath(self.name.name.lower().removesuffix(".gz")).suffix
 
     @contextmanager
-    def binary(self) -> Iterator[io.BufferedReader]:
-        with self.opener() as stored:
-            yield io.BufferedReader(_Unpacked(self, stored), 2**16)
-
-    @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        with self.binary() as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        with self._decoded(errors="strict") as stream:
             try:
-                yield text
+                yield stream
             except UnicodeDecodeError:
-                raise Unreadable("It is not UTF-8 text. Save it as UTF-8.") from None
+                raise Unreadable(NOT_UTF8) from None
 
     def whole_text(self) -> str:
         with self.text() as stream:
             text = stream.read(MAX_RECORD + 1)
         if len(text) > MAX_RECORD:
             raise Unreadable(f"It is longer than {MAX_RECORD} characters. Split it.")
+        if "\0" in text:
+            raise Unreadable(NOT_UTF8)
         return text
 
     @cached_property
-    def head(self) -> bytes:
-        with self.binary() as stream:
-            return stream.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    def head(self) -> str:
+        """Its start, by which it is recognised. It need not be text."""
+        with self._decoded(errors="replace") as stream:
+            return stream.read(HEAD_CHARACTERS)
 
     @cached_property
     def shape(self) -> frozenset[str]:
-        """The paths of the JSON fields near its start, such as `item.mapping`."""
-        paths: set[str] = set()
-        events = ijson.parse(io.BytesIO(self.head), multiple_values=True, buf_size=1024)
-        with suppress(ijson.JSONError, ValueError):  # not JSON, or cut off where the head ends
-            for path, _, _ in islice(events, SHAPE_EVENTS):
-                if len(path) > SHAPE_PATH:
-                    break
-                paths.add(path)
-        return frozenset(paths)
+        return shape_of(self.head)
+
+    @contextmanager
+    def _decoded(self, errors: str) -> Iterator[IO[str]]:
+        with self.opener() as stored:
+            unpacked = io.BufferedReader(_Unpacked(self, stored), 2**16)
+            with io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors=errors) as stream:
+                yield stream
 
 
 class _Unpacked(io.RawIOBase):
@@ -176,7 +164,9 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
 
 def _in_zip(file: File, source: str, archives: ExitStack) -> list[File]:
     try:
-        archive = archives.enter_context(zipfile.ZipFile(archives.enter_context(file.opener())))
+        # macOS writes names in UTF-8 without saying so.
+        archive = zipfile.ZipFile(archives.enter_context(file.opener()), metadata_encoding="utf-8")
+        archives.enter_context(archive)
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if len(members) > MAX_FILES:
             raise Unreadable(f"It holds more than {MAX_FILES} files.")
@@ -186,7 +176,9 @@ def _in_zip(file: File, source: str, archives: ExitStack) -> list[File]:
             File(_member_name(m), source, m.file_size, _member_time(m), partial(archive.open, m))
             for m in members
         ]
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
+    except UnicodeDecodeError:
+        raise Unreadable(f"The names in {file.name} are not UTF-8. Unpack it first.") from None
+    except (zipfile.BadZipFile, NotImplementedError):
         raise Unreadable(f"{file.name} is a damaged or incomplete zip. Fetch it again.") from None
     except Unreadable as error:
         raise Unreadable(f"{file.name}: {error.message} Nothing was imported.") from None

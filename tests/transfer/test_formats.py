@@ -3,8 +3,10 @@ import gzip
 import json
 import os
 import re
+import runpy
 import zipfile
 from operator import itemgetter
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,9 @@ from tests.transfer.samples import MEMORY, SAMPLES, SECRET, chat, document, line
 SAVED_AS = {
     "clean": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old-mac": lambda text: text.replace("\n", "\r"),
+    # What Python writes and strict parsers stop at, before the fields that name the format.
+    "lax": lambda text: re.sub(r"^([\[\s]*\{)", r'\1"x": [NaN, "\\ud83d", "a\tb"], ', text),
     "untidy": lambda text: "\n\n" + text.replace("}\n{", "}\n\n \n{").rstrip("\n"),
     "newer": lambda text: re.sub(r'\{(?=\s*"(id|uuid|type|content)")', '{"x": [{"y": 1}], ', text),
 }
@@ -202,11 +207,12 @@ START = "[\n" + json.dumps(chat("c", ["Hi"]))
         ("c.json", "[" * 10**6, "nested too deeply at line 1"),
         ("c.json", START.encode("utf-16"), "not UTF-8"),
         ("c.json", "", "empty"),
+        ("s.jsonl", document([turn("1", "user", "Hi")]), "a record on each line"),
         ("a.md", "Smörgås".encode("latin-1"), "not UTF-8"),
         ("a.md.gz", gzip.compress(b"a" * 20 * 2**20), "more than 200 times its size"),
         ("a.md.gz", gzip.compress(b"abc")[:-9], "damaged or incomplete"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 async def test_an_unreadable_file_gets_its_cause_and_place(here, folder, name, content, message):
     report = await here.bring(folder({name: content}) / name)
@@ -274,3 +280,51 @@ async def test_a_note_that_is_changed_back_follows_but_an_older_copy_does_not(he
     assert await imported("Locked", 3) == ["Locked"]
     assert await imported("Locked", 4) == ["Locked"]
     assert len(here.rows("revisions")) == 2
+
+
+async def test_half_a_surrogate_pair_costs_no_format_its_text(here, folder):
+    half = "half \ud83d"
+    files = {
+        "claude.json": [{"uuid": "c", "chat_messages": [{"text": half}]}],
+        "mem0.json": {"results": [{"id": "x", "memory": half}]},
+        "s.jsonl": turn("1", "user", half),
+    }
+
+    report = await here.bring(folder({name: json.dumps(value) for name, value in files.items()}))
+
+    assert not report.skipped
+    assert [text[-6:] for text in here.texts()] == ["half \ufffd"] * 3
+
+
+async def test_a_graph_without_edges_is_read(here, folder):
+    source = folder({"g.json": document({"nodes": [{"node_id": "1", "label": "Old Oak"}]})})
+
+    assert not (await here.bring(source)).errors
+    assert here.texts() == ["Old Oak"]
+
+
+async def test_a_notes_level_is_kept_when_its_field_is_capitalised(here, folder):
+    await here.bring(folder({"a.md": "---\nClassification: Client-Restricted\n---\nGout"}))
+
+    assert [row["level"] for row in here.rows()] == [Level.RESTRICTED]
+
+
+async def test_names_in_a_zip_are_utf8_even_if_it_does_not_say_so(here, tmp_path):
+    source = zipped(tmp_path / "notes.zip", {"Br__d.md": "Rye"})
+    unmarked = source.read_bytes()
+
+    source.write_bytes(unmarked.replace(b"__", "ö".encode()))
+    await here.bring(source)
+    assert [row["key"] for row in here.rows()] == ["bröd"]
+
+    source.write_bytes(unmarked.replace(b"__", "öö".encode("cp850")))
+    with pytest.raises(Refusal, match="Unpack it first"):
+        await here.bring(source)
+
+
+def test_the_fuzzer_reaches_the_formats(tmp_path):
+    fuzz = runpy.run_path(str(Path(__file__).parents[2] / "scripts/fuzz.py"))
+
+    items = fuzz["importer"](tmp_path)(SAMPLES["mem0"][0]["all.json"].encode())
+
+    assert [item.content for item in items] == ["Likes oolong"]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from munin_py.transfer.formats._conversations import Message, as_logs
 from munin_py.transfer.items import Format, Item, Skipped
-from munin_py.transfer.records import Moment, Record, lines, misfit
+from munin_py.transfer.records import Located, Moment, Record, convert, lines
 from munin_py.transfer.source import File
 
 # A tag that is never closed is prose. Its search ends at the next of its name, so it is linear.
@@ -49,19 +49,16 @@ class Line(Record):
         return _INJECTED.sub("", text)
 
 
-def _messages(file: File) -> Iterator[Message | Skipped]:
+def _message(line: Line, place: str) -> Iterator[Message]:
+    project = PureWindowsPath(line.cwd).name  # takes either slash
+    yield Message(place, line.session, line.uuid, line.type, line.words(), line.timestamp, project)
+
+
+def _turns(file: File) -> Iterator[Located]:
     for place, value in lines(file):
-        if isinstance(value, Skipped):
-            yield value
-        elif isinstance(value, dict) and value.get("type") in ("user", "assistant"):
-            try:
-                line = Line.model_validate(value)
-            except ValidationError as error:
-                yield Skipped(place, misfit(error))
-                continue
-            project = PureWindowsPath(line.cwd).name  # takes either slash
-            words = line.words()
-            yield Message(place, line.session, line.uuid, line.type, words, line.timestamp, project)
+        is_turn = isinstance(value, dict) and value.get("type") in ("user", "assistant")
+        if is_turn or isinstance(value, Skipped):
+            yield place, value
 
 
 def recognises(file: File) -> bool:
@@ -69,7 +66,7 @@ def recognises(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Item]:
-    return as_logs(_messages(file), file.modified)
+    return as_logs(convert(_turns(file), Line, _message), file.modified)
 
 
 FORMAT = Format("claude-code", recognises, read)

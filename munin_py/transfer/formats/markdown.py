@@ -1,10 +1,8 @@
 """Notes in Markdown or plain text, one entry a file: also Basic Memory's and Claude Code's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import datetime
-
-from pydantic import TypeAdapter
 
 from munin_py.access.levels import LABELS
 from munin_py.errors import Invalid
@@ -12,11 +10,11 @@ from munin_py.graph.mentions import prose_of
 from munin_py.graph.names import WIKILINK
 from munin_py.memory.writing import LEVEL_TAG
 from munin_py.text.frontmatter import Page, read_page
+from munin_py.transfer.dates import read_date
 from munin_py.transfer.items import Format, Item, Notice
 from munin_py.transfer.notes import Note
-from munin_py.transfer.records import Moment
 from munin_py.transfer.relations import Relation
-from munin_py.transfer.source import File, Unreadable
+from munin_py.transfer.source import File
 
 SUFFIXES = {".md", ".markdown", ".txt", ".text"}
 CREATED = ("created", "created_at", "date", "munin_occurred", "munin_created")
@@ -24,16 +22,33 @@ MODIFIED = ("modified", "updated", "updated_at", "munin_updated")
 # Basic Memory's `- depends_on [[Target]]`. In other notes such a line is only a link.
 RELATION = re.compile(rf'^[ \t]*+[-*] +("?\w[\w -]{{0,78}}"?) {WIKILINK.pattern}', re.MULTILINE)
 RELATIONS_HEADING = re.compile(r"^#{1,6} +relations[ \t]*$", re.MULTILINE | re.IGNORECASE)
-_MOMENT: TypeAdapter[datetime | None] = TypeAdapter(Moment)
+EXPIRES = ("valid_until",)
+KNOWN = {"title", "type", "tags", "permalink", "classification", *CREATED, *MODIFIED, *EXPIRES}
 
 
-def _moment(page: Page, names: tuple[str, ...]) -> tuple[str, datetime] | None:
-    for name in names:
-        text = page.text(name)
-        # A bare number such as 2024 is not taken for Unix time.
-        if text and not text.isdigit() and (moment := _MOMENT.validate_python(text)):
-            return name, moment
-    return None
+def _page(file: File) -> Generator[Notice, None, Page]:
+    text = file.whole_text()
+    try:
+        page = read_page(text)
+    except Invalid as error:
+        yield Notice(f"{file.name}: {error.message} It was kept as part of the text.")
+        return Page({}, text)
+    front = {(n.lower() if n.lower() in KNOWN else n): value for n, value in page.front.items()}
+    return Page(front, page.body)
+
+
+def _dates(file: File, page: Page) -> Generator[Notice, None, dict[str, datetime]]:
+    """The first date of each kind, by the name of its field."""
+    dates = {}
+    for names in (CREATED, MODIFIED, EXPIRES):
+        for name in filter(page.text, names):
+            try:
+                if moment := read_date(page.text(name) or ""):
+                    dates[name] = moment
+                    break
+            except Invalid as error:
+                yield Notice(f"{file.name}: Its {name!r} was kept as text only. {error.message}")
+    return dates
 
 
 def _guarding_tags(page: Page) -> Iterator[str]:
@@ -57,21 +72,16 @@ def _content(page: Page, used: set[str]) -> str:
 
 
 def read(file: File) -> Iterator[Item]:
-    text = file.whole_text()
-    if "\0" in text:
-        raise Unreadable("It is not UTF-8 text. Save it as UTF-8.")
-    try:
-        page = read_page(text)
-    except Invalid as error:
-        yield Notice(f"{file.name}: {error.message} It was kept as part of the text.")
-        page = Page({}, text)
-    created, modified = _moment(page, CREATED), _moment(page, MODIFIED)
+    page = yield from _page(file)
+    dates = yield from _dates(file, page)
+    created, modified, expires = (
+        next(filter(None, map(dates.get, names)), None) for names in (CREATED, MODIFIED, EXPIRES)
+    )
     metadata = page.front.get("metadata")
     kind = page.text("type") or (
         Page(metadata, "").text("type") if isinstance(metadata, dict) else ""
     )
     tags = [tag.removeprefix("#") for tag in page.listed("tags")]
-    dates = dict(filter(None, (created, modified)))
     used = {"title", "type", "tags", "permalink", *dates}
     yield Note(
         "",
@@ -80,8 +90,9 @@ def read(file: File) -> Iterator[Item]:
         file.name.stem,
         file.name.parent.parts,
         tags=[*_guarding_tags(page), *([f"type:{kind}"] if kind else []), *tags],
-        created=created[1] if created else None,
-        updated=modified[1] if modified else None if created else file.modified,
+        created=created,
+        updated=modified or created or file.modified,
+        expires=expires,
         revisable_in=file.source,
         kind="notes",
     )

@@ -15,7 +15,7 @@ from munin_py.transfer.source import File
 
 DEFAULT_PAGE = 20
 _BLOCK = re.compile(r"^(?=---[ \t]*\nid:)", re.MULTILINE)
-_PLUGIN = re.compile(rb"^---\s*?\nid:.*\ncreated_at:.*\ntype:.*\nconfidence:", re.MULTILINE)
+_PLUGIN = re.compile(r"^---\s*?\nid:.*\ncreated_at:.*\ntype:.*\nconfidence:", re.MULTILINE)
 
 
 class Remembered(Record):
@@ -33,7 +33,8 @@ class Remembered(Record):
 
 
 def _note(memory: Remembered, place: str) -> Iterator[Item]:
-    if memory.state == "deleted":
+    state = memory.state.strip().lower()
+    if state == "deleted":
         yield Skipped(place, "It was deleted in mem0.")
         return
     facts = {
@@ -41,7 +42,7 @@ def _note(memory: Remembered, place: str) -> Iterator[Item]:
         "agent": memory.agent_id,
         "type": memory.type,
         "branch": memory.branch,
-        "state": "" if memory.state == "active" else memory.state,
+        "state": "" if state == "active" else state,
     }
     yield Note(
         place,

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from munin_py.transfer.core_rows import row_of
 from munin_py.transfer.export import FORMAT_NAME, VERSION
+from munin_py.transfer.faults import Unreadable
 from munin_py.transfer.items import Format, Item, Skipped
 from munin_py.transfer.layout import exported_tables
 from munin_py.transfer.records import lines
-from munin_py.transfer.source import File, Unreadable
+from munin_py.transfer.source import File
 
 
 def recognises(file: File) -> bool:
-    return "format" in file.shape and f'"{FORMAT_NAME}"'.encode() in file.head[:1000]
+    return "format" in file.shape and f'"{FORMAT_NAME}"' in file.head[:1000]
 
 
 def read(file: File) -> Iterator[Item]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import apsw
 
+from munin_py.transfer.faults import Unreadable
 from munin_py.transfer.items import Format, Item
 from munin_py.transfer.original.access import access_rows
 from munin_py.transfer.original.apps import app_rows
 from munin_py.transfer.original.entries import entry_rows, history_rows
 from munin_py.transfer.original.features import feature_rows
 from munin_py.transfer.original.snapshot import open_snapshot
-from munin_py.transfer.source import File, Unreadable
+from munin_py.transfer.source import File
 
 
 def read(file: File) -> Iterator[Item]:
@@ -27,5 +28,5 @@ def read(file: File) -> Iterator[Item]:
 
 
 FORMAT = Format(
-    "munin-memory", lambda file: file.head.startswith(b"SQLite format 3\0"), read, restores=True
+    "munin-memory", lambda file: file.head.startswith("SQLite format 3\0"), read, restores=True
 )

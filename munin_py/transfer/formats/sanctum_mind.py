@@ -8,7 +8,7 @@ from munin_py.transfer.source import File
 
 def recognises(file: File) -> bool:
     # With its keys sorted, a long file names its format only after the edges and events.
-    is_named = "mind_id" in file.shape and b'"sanctum-mind/' in file.head
+    is_named = "mind_id" in file.shape and '"sanctum-mind/' in file.head
     return is_named or bool(file.shape & {"edges.item.mind_id", "events.item.mind_id"})
 
 

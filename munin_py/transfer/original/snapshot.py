@@ -14,7 +14,7 @@ from munin_py.clock import stamp
 from munin_py.errors import Invalid
 from munin_py.store.schema import APPLICATION_ID
 from munin_py.text.times import parse_time
-from munin_py.transfer.source import Unreadable
+from munin_py.transfer.faults import Unreadable
 
 SCHEMA_VERSION = 26
 ATTEMPTS = 3

@@ -1,5 +1,6 @@
 """Storing one row of the source through the write path, once, in the mind's own name."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
@@ -12,13 +13,12 @@ from munin_py.memory.entry import Entry, stored_state
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import save
 from munin_py.mind.administration import add_mind
-from munin_py.text.secrets import mask_secrets
 from munin_py.transfer.items import Destination, Outcome
 from munin_py.transfer.ledger import fingerprint, is_known, remember, version_of
-from munin_py.transfer.notes import stamp_of
+from munin_py.transfer.notes import stamp_of, storable
 from munin_py.transfer.records import Moment, Record
 
-Text = Annotated[str, AfterValidator(mask_secrets)]
+Text = Annotated[str, AfterValidator(storable)]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Source(Record):
     @property
     def identity(self) -> object:
         """What tells a second run that it has been brought."""
-        return self.id or self.model_dump_json()
+        return self.id or json.dumps(self.model_dump(), default=str)
 
     @property
     def is_wanted(self) -> bool:
@@ -102,7 +102,7 @@ class Arrival:
 
     @property
     def size(self) -> int:
-        return len(self.row.model_dump_json())
+        return len(repr(self.row))
 
     def store(self, writer: Writer, destination: Destination) -> Outcome:
         if not is_mind(writer.db, self.mind):

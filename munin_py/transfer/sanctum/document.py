@@ -1,16 +1,14 @@
 """The file: one JSON object, read once for each of its lists so that none is held whole."""
 
-import codecs
 from collections.abc import Iterator
 from typing import Any
 
-import ijson
-
+from munin_py.transfer.faults import Unreadable
 from munin_py.transfer.items import Item, Notice, Skipped
-from munin_py.transfer.records import Located, convert
+from munin_py.transfer.records import Located, convert, values_in
 from munin_py.transfer.sanctum import memories, projections
 from munin_py.transfer.sanctum.arrival import Arrival, Newcomer, Source
-from munin_py.transfer.source import File, Unreadable
+from munin_py.transfer.source import File
 
 VERSION = "sanctum-mind/1"
 LEFT_OUT = (
@@ -41,16 +39,16 @@ PROJECTIONS: list[tuple[str, type[Source]]] = [
 
 def items_of(file: File) -> Iterator[Item]:
     # Reading to the end first keeps a file that is cut short from bringing half a mind.
-    tables = [*_values(file, "projections")]
-    if next(_values(file, "format"), None) != VERSION:
+    tables = [*values_in(file, "projections")]
+    if next(values_in(file, "format"), None) != VERSION:
         raise Unreadable(f"Its format is not {VERSION}, the one that can be imported.")
-    name = next(_values(file, "mind_id"), None)
+    name = next(values_in(file, "mind_id"), None)
     if not isinstance(name, str):
         raise Unreadable("Its mind_id is not a name.")
     mind = name.strip().lower()
     yield Newcomer(mind)
     for member, model in LISTS.items():
-        yield from _arrivals(mind, _located(member, _values(file, f"{member}.item")), model)
+        yield from _arrivals(mind, _located(member, values_in(file, member)), model)
     rows = tables[0] if tables and isinstance(tables[0], dict) else {}
     drives = [{"rows": rows["drive_state"]}] if rows.get("drive_state") else []
     yield from _arrivals(mind, _located("drive_state", drives), projections.DriveState)
@@ -71,13 +69,3 @@ def _arrivals(mind: str, values: Iterator[Located], model: type[Source]) -> Iter
 
 def _located(member: str, values: Any) -> Iterator[Located]:
     return ((f"{member} {number}", value) for number, value in enumerate(values, 1))
-
-
-def _values(file: File, path: str) -> Iterator[Any]:
-    with file.binary() as stream:
-        if stream.peek(3).startswith(codecs.BOM_UTF8):
-            stream.read(3)
-        try:
-            yield from ijson.items(stream, path, use_float=True)
-        except (ijson.JSONError, ValueError):
-            raise Unreadable("It is not valid JSON, or it stops short. Export it again.") from None

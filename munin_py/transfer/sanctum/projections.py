@@ -17,9 +17,8 @@ from munin_py.mind import carrying
 from munin_py.mind.documents import Degree, Drive, DriveName, Drives, Handoff, State, document_draft
 from munin_py.mind.state import relaxed, state_draft
 from munin_py.text.names import clean_key
-from munin_py.text.secrets import mask_secrets
 from munin_py.transfer.ledger import fingerprint
-from munin_py.transfer.notes import slug, stamp_of
+from munin_py.transfer.notes import slug, stamp_of, storable
 from munin_py.transfer.records import Moment, Record
 from munin_py.transfer.sanctum.arrival import Home, Source, Text
 from munin_py.transfer.sanctum.memories import add_carried, add_withdrawn
@@ -99,7 +98,7 @@ class KeyedValue(Source):
             else json.dumps(self.value, ensure_ascii=False)
         )
         until = stamp_of(home.writer, self.expires_at)
-        draft = Draft(area(home.mind, "scratch"), key, mask_secrets(text), kind="scratch")
+        draft = Draft(area(home.mind, "scratch"), key, storable(text), kind="scratch")
         return home.replace_older(replace(draft, valid_until=until), self.updated_at)
 
 
@@ -174,7 +173,7 @@ class Thread(Source):
     updated_at: Moment = None
 
     def bring(self, home: Home) -> Entry:
-        notes = [mask_secrets(_note_text(note)) for note in self.notes]
+        notes = [storable(_note_text(note)) for note in self.notes]
         text = _paragraphs(self.label, *notes, self.resolution)
         status = self.status if self.status in ("active", "resolved") else "released"
         intensity = PRIORITIES.get(self.priority, carrying.USUAL_INTENSITY)
