@@ -37,6 +37,7 @@ class Caller:
     may_forget: bool = False
     in_person: bool = False
     """A person at the console or the command line, rather than an assistant."""
+    in_background: bool = False
     toolsets: tuple[str, ...] | None = None
     default_namespace: str | None = None
     is_mind: bool = False
@@ -127,4 +128,4 @@ def local_owner(credential: str, *, in_person: bool = False, may_forget: bool = 
 
 def worker(name: str, ceiling: Level = Level.RESTRICTED) -> Caller:
     """Background work, which signs its changes with its own name."""
-    return Caller(name, OWNER, name, ceiling, "local")
+    return Caller(name, OWNER, name, ceiling, "local", in_background=True)

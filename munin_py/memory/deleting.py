@@ -110,7 +110,7 @@ def in_bin(reader: Reader, limit: int, offset: int = 0) -> list[Entry]:
     rows = reader.db.execute(
         f"""
         SELECT {COLUMNS} FROM entries
-        WHERE deleted_at IS NOT NULL AND superseded_by IS NULL AND {reader.caller.sees()}
+        WHERE deleted_at IS NOT NULL AND superseded_by IS NULL AND {reader.visible}
         ORDER BY deleted_at DESC LIMIT ? OFFSET ?
         """,
         (limit, offset),

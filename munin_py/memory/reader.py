@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from apsw import Connection
+from apsw import Connection, format_sql_value
 
 from munin_py.access.caller import Caller
 from munin_py.access.levels import Level, floor_of
@@ -44,9 +44,27 @@ class Reader:
         return self.settings.of(Owner).display_timezone
 
     @property
+    def visible(self) -> str:
+        """The SQL condition for an entry that the caller may open.
+
+        Until its time has come, a letter is opened only by the owner in person and by
+        background work, such as the copies that follow the feed.
+        """
+        caller = self.caller
+        if caller.in_background or (caller.is_owner and caller.in_person):
+            return caller.sees()
+        unread = "FROM letters WHERE read_at IS NULL AND deliver_at"
+        due = self.db.execute(f"SELECT min(deliver_at) {unread} > ?", (self.now,)).get
+        if due is None:
+            return caller.sees()
+        # By the next delivery rather than by now, so that prepared statements are used again.
+        undelivered = f"SELECT entry {unread} >= {format_sql_value(due)}"
+        return f"{caller.sees()} AND seq NOT IN ({undelivered})"
+
+    @property
     def entries(self) -> str:
         """The live entries that the caller may see, to be used in SQL in place of the table."""
-        return f"(SELECT * FROM entries WHERE {LIVE} AND {self.caller.sees()})"
+        return f"(SELECT * FROM entries WHERE {LIVE} AND {self.visible})"
 
     def select(self, condition: str, *values: Any) -> list[Entry]:
         """Visible live entries. The condition may end in ORDER BY and LIMIT."""
@@ -61,7 +79,7 @@ class Reader:
         row = self.db.execute(
             f"""
             SELECT {COLUMNS} FROM entries
-            WHERE id = ? AND (? OR deleted_at IS NULL) AND {self.caller.sees()}
+            WHERE id = ? AND (? OR deleted_at IS NULL) AND {self.visible}
             """,
             (entry_id, binned),
         ).fetchone()

@@ -28,3 +28,15 @@ async def test_mail_is_listed_without_being_taken(owner, console, invite):
     assert "unread Build is green" in (await console.get("/mail")).text
     assert "green" not in (await (await invite("Kim")).get("/mail")).text
     assert (await owner.call("memory_message", action="inbox"))["unread"] == 1
+
+
+async def test_only_the_owner_in_person_sees_a_letter_before_its_day(owner, console, invite):
+    kim = await invite("Kim")
+    for content, day in (("Feed the cat", None), ("A puppy", "2030-07-01")):
+        await owner.call("memory_message", action="send", to="kim", content=content, deliver_at=day)
+
+    hers = (await kim.get("/mail")).text
+
+    assert "Feed the cat" in hers
+    assert "puppy" not in hers
+    assert "puppy" in (await console.get("/mail")).text

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 
 async def send(client, to, content="The build is green.", **more):
     return await client.call("memory_message", action="send", to=to, content=content, **more)
@@ -106,3 +108,37 @@ async def test_a_mailbox_is_not_taken_for_untracked_work(owner):
         await owner.call("memory_message", action="send", to="owner", content=content)
 
     assert (await owner.call("memory_patterns"))["patterns"] == []
+
+
+@pytest.mark.parametrize("to", ["kim", "owner"])
+async def test_no_tool_opens_a_letter_before_its_day(munin, owner, clock, to):
+    recipient = await munin.member("kim", {"users/kim/*": "rw"}) if to == "kim" else owner
+    sent = await send(owner, to, "The surprise is a puppy.", deliver_at="2030-07-01")
+    sooner = await send(owner, to, "Look in the garage.", deliver_at="2030-06-20")
+    calls = {
+        "memory_get": {"id": sent["id"]},
+        "memory_history": {},
+        "memory_query": {"query": "surprise"},
+        "memory_message": {"action": "inbox"},
+    }
+
+    async def tools_that_show_it():
+        answers = {tool: await recipient.call(tool, **given) for tool, given in calls.items()}
+        return [tool for tool, answer in answers.items() if "puppy" in str(answer)]
+
+    assert await tools_that_show_it() == []
+    assert not (await recipient.call("memory_get", id=sent["id"]))["found"]
+    clock.advance(days=6)
+    assert await tools_that_show_it() == []
+    assert (await recipient.call("memory_get", id=sooner["id"]))["found"]
+    clock.advance(days=10)
+    assert await tools_that_show_it() == list(calls)
+
+
+async def test_the_sender_can_delete_a_letter_before_its_day(owner, clock):
+    sent = await send(owner, "projects/shed", deliver_at="2030-07-01")
+
+    assert (await owner.delete(id=sent["id"]))["deleted_count"] == 1
+
+    clock.advance(days=16)
+    assert await ids(owner, "inbox") == []

@@ -128,7 +128,7 @@ def _get(reader: Reader, args: GetArgs) -> tuple[Shown, Entry | None]:
     if entry := reader.entry(args.id):
         return _show(reader, entry, args.offset, args.max_chars), entry
     hidden = stored_entry(reader.db, "id = ? AND deleted_at IS NULL", args.id)
-    if hidden and reader.caller.is_owner:
+    if hidden and reader.caller.is_owner and hidden.level > reader.caller.ceiling:
         return stub(hidden, reader.caller), None
     return Miss(found=False), None
 
