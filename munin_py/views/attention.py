@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from munin_py.memory.entry import NOTES, Entry, stored_state
+from munin_py.memory.entry import Entry, stored_state
 from munin_py.memory.reader import EVERYWHERE, Reader
 from munin_py.memory.showing import Trust, trust
 from munin_py.memory.tracking import STATUS, tracked_scopes
 from munin_py.text.names import Scope, any_scope
+from munin_py.views.recent import recent_notes
 from munin_py.views.standing import SEVERITIES, Issue, Severity, Standing, standings
 from munin_py.views.withheld import View, note_redactions
 
@@ -101,8 +102,7 @@ def _is_withheld(reader: Reader, namespace: str) -> bool:
 
 
 def _item(reader: Reader, finding: Finding) -> AttentionItem:
-    newest = f"namespace = ? AND {NOTES} ORDER BY dated_at DESC LIMIT 1"
-    source = finding.status or reader.select(newest, finding.namespace)[0]
+    source = finding.status or recent_notes(reader, finding.namespace, 1)[0]
     return {
         "namespace": finding.namespace,
         "category": finding.issue.category,

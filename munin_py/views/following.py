@@ -4,9 +4,9 @@ from munin_py.access.levels import Level
 from munin_py.memory.entry import Change
 from munin_py.memory.reader import Writer
 from munin_py.memory.tracking import STATUS
-from munin_py.views.ledger import reconcile
 from munin_py.views.marks import clear_marks, marks_of_log, set_marks
 from munin_py.views.promises import Promises, promises_in
+from munin_py.views.reconciling import reconcile
 
 
 def follow(writer: Writer, change: Change) -> None:

@@ -7,7 +7,7 @@ from munin_py.memory.reader import Reader
 from munin_py.memory.showing import Trust, trust
 from munin_py.text.names import Scope
 from munin_py.text.trust import PREVIEW_MARK
-from munin_py.views.commitments import PRESSING, Commitment, Ledger
+from munin_py.views.ledger import PRESSING, Commitment, Ledger
 from munin_py.views.loops import Loop, open_loops
 from munin_py.views.marks import NOTABLE, marked_logs
 from munin_py.views.recent import recent_changes, recent_states
@@ -99,9 +99,8 @@ def _loop_sources(loops: list[Loop], pressing: list[Commitment]) -> dict[str, st
     for commitment in pressing:
         # A step that is listed already is repeated only if its date is the worry.
         if commitment["due_at"] or commitment["text"] not in sources:
-            sources[f"{commitment['text']} ({commitment['reason']})"] = commitment[
-                "source_entry_id"
-            ]
+            loop = f"{commitment['text']} ({commitment['reason']})"
+            sources[loop] = commitment["source_entry_id"]
     return sources
 
 

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import NotRequired
 
-from munin_py.memory.entry import NOTES, Entry
+from munin_py.memory.entry import Entry
 from munin_py.memory.reader import EVERYWHERE, Reader
 from munin_py.memory.showing import Trust, trust
 from munin_py.text.names import Scope
 from munin_py.text.trust import quote_preview
 from munin_py.usage.tallies import unused_in_tracked
-from munin_py.views.commitments import BLOCKED, OVERDUE, UNDATED, Ledger
+from munin_py.views.ledger import BLOCKED, OVERDUE, UNDATED, Ledger
 from munin_py.views.marks import DECISION, newest_marked
+from munin_py.views.recent import recent_notes
 from munin_py.views.standing import standings
 from munin_py.views.upkeep import entry_count, untracked_clusters
 from munin_py.views.withheld import View, note_redactions
@@ -171,11 +172,11 @@ def _unused(
 def _untracked(reader: Reader, limit: int) -> Iterator[Recurrence]:
     clusters = sorted(untracked_clusters(reader).items(), key=lambda pair: -entry_count(pair[1]))
     for prefix, members in clusters[:limit]:
-        newest = f"namespace = ? AND {NOTES} ORDER BY dated_at DESC LIMIT {MOST_SOURCES}"
-        entries = (entry for totals in members for entry in reader.select(newest, totals.namespace))
+        newest = (recent_notes(reader, totals.namespace, MOST_SOURCES) for totals in members)
+        sources = list(islice(chain.from_iterable(newest), MOST_SOURCES))
         count = entry_count(members)
         summary = f"{count} entries lie under {prefix}, which is not tracked."
-        yield Recurrence("untracked_namespace", summary, count, list(islice(entries, MOST_SOURCES)))
+        yield Recurrence("untracked_namespace", summary, count, sources)
 
 
 def _pattern(recurrence: Recurrence) -> Pattern:

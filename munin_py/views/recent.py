@@ -27,6 +27,11 @@ def _newest(
     return found
 
 
+def recent_notes(reader: Reader, namespace: str, limit: int) -> list[Entry]:
+    """States and logs alike."""
+    return reader.select(f"namespace = ? AND {NOTES} {_NEWEST_FIRST}", namespace, limit)
+
+
 def recent_logs(reader: Reader, scope: Scope, since: str | None, limit: int) -> list[Entry]:
     def fetch(totals: NamespaceTotals) -> list[Entry]:
         return reader.select(
