@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from munin_py.errors import Invalid, NotFound
 from munin_py.graph.beliefs import Beliefs
-from munin_py.graph.fact import ALIAS, KIND, Claim, Fact
+from munin_py.graph.fact import ALIAS_KEY, KIND, Claim, Fact
 from munin_py.graph.names import MAX_OBJECT, MAX_PREDICATE, MAX_SUBJECT, clean_name, key_of
 from munin_py.memory.draft import Draft
-from munin_py.memory.entry import Entry
+from munin_py.memory.entry import Entry, stored_entries
 from munin_py.memory.feed import record_change
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import rehearse, save
@@ -113,7 +113,7 @@ def _checked(writer: Writer, claim: Claim) -> Claim:
     writer.caller.require_write(claim.namespace)
     # As a pair they may give away a secret that the sentence does not.
     refuse_secrets(f"{claim.predicate}: {claim.object}", claim.subject)
-    if key_of(claim.predicate) == key_of(ALIAS):
+    if key_of(claim.predicate) == ALIAS_KEY:
         if key_of(claim.subject) == key_of(claim.object):
             raise Invalid("Those are one name already: case, dashes and underscores are ignored.")
         if claim.replaces or claim.valid_from or claim.valid_until:
@@ -171,10 +171,13 @@ def _revise(writer: Writer, fact: Fact, claim: Claim) -> Asserted:
     ).get
     if fact.dated:
         claim = replace(claim, valid_from=min(start, claim.valid_from or start))
-    source = claim.source or writer.entry(fact.source_id or "", binned=True)
-    claim = replace(claim, valid_until=claim.valid_until or until, source=source, written_at=None)
+    claim = replace(claim, valid_until=claim.valid_until or until, written_at=None)
     _check_dates(claim)
     draft = _correcting(_draft(writer, claim), log)
+    if not claim.source:
+        # Also those that the caller cannot see, so that forgetting one still reaches the fact.
+        cited = "seq IN (SELECT source FROM derivations WHERE entry = ?)"
+        draft = replace(draft, sources=stored_entries(writer.db, cited, log.seq))
     ceiling = writer.caller.ceiling if claim.replaces else fact.replaces_up_to
     revised, warnings = _store(writer, claim, draft, start, ceiling, pinned=fact.pinned)
     return Asserted("revised", revised, [], warnings)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from apsw import format_sql_value
 
-from munin_py.graph.fact import Fact
+from munin_py.graph.fact import ALIAS_KEY, Fact
 from munin_py.graph.names import key_of
 from munin_py.memory.reader import EVERYWHERE, Reader
 from munin_py.text.names import Scope
@@ -99,9 +99,9 @@ class Beliefs:
             f"""
             SELECT DISTINCT other FROM (
                 SELECT entry, object_key AS other FROM facts
-                WHERE predicate_key = 'alias of' AND subject_key = ?1
+                WHERE predicate_key = '{ALIAS_KEY}' AND subject_key = ?1
                 UNION ALL SELECT entry, subject_key FROM facts INDEXED BY facts_aliased
-                WHERE predicate_key = 'alias of' AND object_key = ?1
+                WHERE predicate_key = '{ALIAS_KEY}' AND object_key = ?1
             ) CROSS JOIN entries e ON e.seq = entry WHERE {self.believed}
             """,
             (key,),

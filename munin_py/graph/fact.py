@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 
 from munin_py.access.levels import Level
+from munin_py.graph.names import key_of
 from munin_py.memory.entry import Entry
 
 KIND = "fact"
 """The `kind` of the log that holds a fact, and of the one that retracts it."""
 ALIAS = "alias_of"
+ALIAS_KEY = key_of(ALIAS)
+"""Written into SQL, not bound, so that SQLite can use the index of aliases."""
 _END_OF_DAY = ":59.999Z"
 
 
@@ -58,7 +61,7 @@ class Fact:
 
     @property
     def is_alias(self) -> bool:
-        return self.predicate_key == "alias of"
+        return self.predicate_key == ALIAS_KEY
 
     def is_true_at(self, at: str) -> bool:
         if self.valid_from and at < self.valid_from:

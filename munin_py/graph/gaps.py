@@ -3,6 +3,7 @@
 from itertools import islice
 
 from munin_py.graph.edges import Graph
+from munin_py.graph.fact import ALIAS_KEY
 from munin_py.graph.mentions import DESCRIBES
 from munin_py.graph.names import is_entry_id
 from munin_py.graph.showing import Thing, safe
@@ -46,7 +47,7 @@ def unlinked(graph: Graph, most: int) -> list[Entry]:
 def _is_described(graph: Graph, key: str) -> bool:
     query = f"""
         SELECT 1 FROM (
-            SELECT entry FROM facts WHERE subject_key = ?1 AND predicate_key != 'alias of'
+            SELECT entry FROM facts WHERE subject_key = ?1 AND predicate_key != '{ALIAS_KEY}'
             UNION ALL SELECT entry FROM mentions WHERE name_key = ?1 AND predicate = ?2
         ) CROSS JOIN entries e ON e.seq = entry WHERE {graph.beliefs.believed} LIMIT 1
     """

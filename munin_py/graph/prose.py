@@ -17,7 +17,7 @@ PASSAGES_READ = 200
 _WORD = re.compile(r"\w+(?:[./@+]\w+)*")
 
 
-class ReadingGraph(Graph):
+class ProseGraph(Graph):
     """For search, where a likely connection is worth having. `relate` keeps to stated ones."""
 
     def names_in(self, text: str) -> list[str]:

@@ -5,7 +5,6 @@ This module loads numpy, so import it where it is used.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import time
 from typing import NamedTuple
 
@@ -13,15 +12,13 @@ import numpy as np
 
 from munin_py.graph.fact import KIND, Fact
 from munin_py.graph.names import is_entry_id
-from munin_py.graph.reading import ReadingGraph
+from munin_py.graph.prose import ProseGraph
 from munin_py.graph.showing import show_edge
 from munin_py.graph.spreading import Activation, spread
 from munin_py.memory.entry import SYNTHESIS_TAG
 from munin_py.memory.reader import Reader
-from munin_py.memory.versions import version_at
 from munin_py.search.arrays import Records, as_json
-from munin_py.search.hits import EXCERPT_CHARS, Hit, Reason, hits_for, with_reason
-from munin_py.search.passages import Span
+from munin_py.search.hits import Reason, hits_for, with_reason
 from munin_py.search.steps import Underway
 from munin_py.text.times import parse_time
 
@@ -44,7 +41,7 @@ UNASKED, DEEP = Boldness(5, 3, 0.025), Boldness(2, 7, 0.006)
 def refine(reader: Reader, search: Underway) -> None:
     request = search.request
     as_of, is_wanted = request.filters.as_of, _wanted_facts(reader, search)
-    graph = ReadingGraph(reader, as_of=as_of)
+    graph = ProseGraph(reader, as_of=as_of)
     search.hits = _true_then(graph, search.hits, is_wanted, as_of)
     if not request.query:
         return
@@ -59,19 +56,6 @@ def refine(reader: Reader, search: Underway) -> None:
     activation = spread(graph, seeds)
     reached = _true_then(graph, _reached(graph, search, activation), is_wanted, as_of)
     _lift(graph, search, activation, reached)
-
-
-def as_they_were(reader: Reader, hits: list[Hit], as_of: str) -> list[Hit]:
-    """Each state with the text that it had then. It was matched by its text of today."""
-    earlier = []
-    for hit in hits:
-        entry = hit.entry
-        if entry.key is None or entry.valid_from <= as_of:
-            earlier.append(hit)
-        elif version := version_at(reader, entry.namespace, entry.key, as_of):
-            span = Span(0, min(EXCERPT_CHARS, len(version.content)))
-            earlier.append(replace(hit, entry=replace(version, seq=entry.seq), span=span))
-    return earlier
 
 
 def _wanted_facts(reader: Reader, search: Underway) -> Callable[[Fact], bool]:
@@ -92,7 +76,7 @@ def _wanted_facts(reader: Reader, search: Underway) -> Callable[[Fact], bool]:
 
 
 def _true_then(
-    graph: ReadingGraph, hits: Records, is_wanted: Callable[[Fact], bool], as_of: str | None
+    graph: ProseGraph, hits: Records, is_wanted: Callable[[Fact], bool], as_of: str | None
 ) -> Records:
     """Without facts that did not hold then, retractions, and entries from after `as_of`.
 
@@ -122,7 +106,7 @@ def _boldness(search: Underway) -> Boldness:
     return DEEP if search.request.deep else UNASKED
 
 
-def _reached(graph: ReadingGraph, search: Underway, activation: Activation) -> Records:
+def _reached(graph: ProseGraph, search: Underway, activation: Activation) -> Records:
     """A hit for each entry reached that passes the filters, best first."""
     field, known = search.field, search.hits
     least = _boldness(search).least_activation
@@ -130,9 +114,8 @@ def _reached(graph: ReadingGraph, search: Underway, activation: Activation) -> R
     entries = sorted(telling, key=lambda n: -activation.scores[n])
     scores = {seq: activation.scores[n] for n in entries[:CONSIDERED] if (seq := graph.seq_of(n))}
     reached = known[np.isin(known["entry"], list(scores))]
-    if (new := scores.keys() - set(reached["entry"].tolist())) and not (
-        search.request.require_lexical_match
-    ):
+    new = scores.keys() - set(reached["entry"].tolist())
+    if new and not search.request.require_lexical_match:
         firsts = field.whole(np.array(list(new))) & field.firsts & ~field.expired
         reached = np.concatenate([reached, hits_for(field.cards, firsts.nonzero()[0])])
     merit = [
@@ -142,7 +125,7 @@ def _reached(graph: ReadingGraph, search: Underway, activation: Activation) -> R
     return reached[np.lexsort((-reached["entry"], -np.array(merit)))]
 
 
-def _lift(graph: ReadingGraph, search: Underway, activation: Activation, reached: Records) -> None:
+def _lift(graph: ProseGraph, search: Underway, activation: Activation, reached: Records) -> None:
     hits, boldness = search.hits, _boldness(search)
     leaders = hits[: boldness.undisturbed]
     leaders = leaders[~with_reason(leaders, Reason.WEAK)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from munin_py.graph.edges import Edge, Graph
-from munin_py.graph.fact import KIND, Fact
+from munin_py.graph.fact import ALIAS_KEY, KIND, Fact
 from munin_py.graph.names import is_entry_id, key_of
 from munin_py.graph.showing import safe
 from munin_py.graph.spreading import spread
@@ -36,10 +36,11 @@ def history_of(graph: Graph, name: str, *, retracted: bool = False) -> list[Fact
 
 def aliases_of(graph: Graph, name: str) -> list[str]:
     """Its other names, safe to show."""
+    aliasing = f"f.predicate_key = '{ALIAS_KEY}' AND f.subject_key = ?"
     names = {
         key: safe(other, untrusted=fact.untrusted)
         for known in graph.beliefs.synonyms(key_of(name))
-        for fact in graph.beliefs.where("f.predicate_key = 'alias of' AND f.subject_key = ?", known)
+        for fact in graph.beliefs.where(aliasing, known)
         for key, other in ((fact.subject_key, fact.subject), (fact.object_key, fact.object))
     }
     return [other for key, other in sorted(names.items()) if key != key_of(name)]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from munin_py.graph.feature import pinned
+from munin_py.graph.pins import pinned
 from munin_py.graph.showing import show_fact
 from munin_py.guard.anchor import Anchor, in_force
 from munin_py.guard.checking import Match, verdict_of

@@ -1,13 +1,14 @@
 """What a search found, best first. Hits are kept packed, since most are never shown."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntFlag, auto
 
 import numpy as np
 
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
+from munin_py.memory.versions import version_at
 from munin_py.search.arrays import Ints, Mask, Records, as_json
 from munin_py.search.passages import Span
 from munin_py.search.periods import Period
@@ -131,6 +132,19 @@ def open_hits(reader: Reader, hits: Records) -> list[Hit]:
         for seq, passage, score, reasons in hits[["entry", "passage", "score", "reasons"]].tolist()
         if (entry := entries.get(seq))
     ]
+
+
+def as_they_were(reader: Reader, hits: list[Hit], as_of: str) -> list[Hit]:
+    """Each state with the text that it had then. It was matched by its text of today."""
+    earlier = []
+    for hit in hits:
+        entry = hit.entry
+        if entry.key is None or entry.valid_from <= as_of:
+            earlier.append(hit)
+        elif version := version_at(reader, entry.namespace, entry.key, as_of):
+            span = _widened(version, None)
+            earlier.append(replace(hit, entry=replace(version, seq=entry.seq), span=span))
+    return earlier
 
 
 def _widened(entry: Entry, passage: Span | None) -> Span:

@@ -1,8 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
 from tests.graph.asking import HOME, ask, log, state, values
+from tests.harness import run_command
 
 RUNS_ON = {"namespace": HOME, "subject": "collector", "predicate": "runs_on"}
 
@@ -240,3 +242,20 @@ async def test_a_fact_may_hold_until_the_last_moment_of_the_calendar(owner):
     [fact] = (await ask(owner, "about", "collector"))["facts"]
 
     assert fact["valid_until"] == "9999-12-31T23:59:59.000Z"
+
+
+async def test_a_fact_ended_by_someone_who_cannot_see_its_source_is_forgotten_with_it(munin):
+    owner = await munin.unrestricted_owner()
+    kim = await munin.member("kim", {"projects/*": "rw", "notes/*": "read"})
+    source = await log(owner, "It runs on zebrafinch.", namespace="notes/private")
+    await state(kim, "collector", "runs_on", "zebrafinch", source_id=source)
+    rules = json.dumps([{"pattern": "projects/*", "permissions": "rw"}])
+    changed = await asyncio.to_thread(
+        run_command, "munin-admin", "principals", "update", "kim", "--rules", rules
+    )
+    assert changed.returncode == 0, changed.stderr
+    await kim.call("memory_fact", action="retract", **RUNS_ON, valid_until="2031-01-01")
+
+    await owner.delete(id=source, forever=True)
+
+    assert b"zebrafinch" not in munin.bytes_on_disk()

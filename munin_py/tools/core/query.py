@@ -134,6 +134,7 @@ async def query(call: Call, args: QueryArgs) -> Results:
     """Search memory by words and meaning, or browse with filters alone. Use it before answering
     from what may have been said, decided or noted earlier. For a long entry it shows the matching
     passage: pass its offset to memory_get to read on."""
+    from munin_py.search.hits import as_they_were
     from munin_py.search.paging import Page, Snapshots, later_page
     from munin_py.search.searching import search
 
@@ -162,8 +163,6 @@ async def query(call: Call, args: QueryArgs) -> Results:
             call.caller, ranking.mode or "filter", shown, milliseconds
         )
     if args.as_of:
-        from munin_py.graph.searching import as_they_were
-
         page = replace(page, hits=await call.read(as_they_were, page.hits, args.as_of))
     answer = _answer(call, args, ranking, page)
     if page.next_place is not None:

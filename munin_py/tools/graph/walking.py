@@ -9,7 +9,7 @@ from munin_py.graph.edges import Graph
 from munin_py.graph.gaps import undescribed, unlinked
 from munin_py.graph.names import MAX_OBJECT, clean_name
 from munin_py.graph.paths import shortest_paths
-from munin_py.graph.reading import ReadingGraph
+from munin_py.graph.prose import ProseGraph
 from munin_py.graph.showing import (
     ShownEntry,
     ShownFact,
@@ -136,7 +136,7 @@ def _relate(reader: Reader, args: GraphArgs, subject: str) -> Walked:
 
 
 def _surface(reader: Reader, args: GraphArgs, topic: str, closest: Sequence[Entry]) -> Walked:
-    graph = ReadingGraph(reader, as_of=args.as_of, known_at=args.known_at, scope=args.scope)
+    graph = ProseGraph(reader, as_of=args.as_of, known_at=args.known_at, scope=args.scope)
     around = surroundings(graph, topic, closest, SURFACED)
     return {
         "closest": [show_entry(entry) for entry in closest],
