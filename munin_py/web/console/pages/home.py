@@ -12,10 +12,10 @@ from munin_py.memory.overview import DEMO
 from munin_py.memory.reader import EVERYWHERE, Reader
 from munin_py.memory.tracking import LIFECYCLES
 from munin_py.settings.owner import Owner
-from munin_py.views import commitments
 from munin_py.views.activity import MOST_COUNTED, Day, activity
 from munin_py.views.attention import Attention, attention
 from munin_py.views.dashboard import UNCATEGORIZED
+from munin_py.views.ledger import AT_RISK, ON_TRACK, OVERDUE, Commitment, Ledger
 from munin_py.views.standing import Standing, standings
 from munin_py.web.console.choices import ZONE, is_fixed
 from munin_py.web.console.page import Page
@@ -26,7 +26,7 @@ page = Page("Home", "/", icon="M4 11l8-7 8 7v8a1 1 0 0 1-1 1h-4v-6H9v6H5a1 1 0 0
 
 LISTED = 6
 CHART_DAYS = 30
-DUE = f"({commitments.OVERDUE} OR {commitments.AT_RISK} OR {commitments.ON_TRACK})"
+DUE = f"({OVERDUE} OR {AT_RISK} OR {ON_TRACK})"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Overview:
     is_empty: bool
     projects: dict[str, list[Standing]]
     attention: Attention
-    due: list[commitments.Commitment]
+    due: list[Commitment]
     activity: list[Day]
 
 
@@ -60,7 +60,7 @@ def _is_empty(reader: Reader) -> bool:
 
 def _overview(reader: Reader) -> Overview:
     known = standings(reader)
-    ledger = commitments.Ledger(reader, EVERYWHERE, known)
+    ledger = Ledger(reader, EVERYWHERE, known)
     return Overview(
         problems(reader),
         _is_empty(reader),
