@@ -25,6 +25,8 @@ def environment(monkeypatch, tmp_path):
     }
     for name, value in settings.items():
         monkeypatch.setenv(f"MUNIN_{name}", value)
+    # The machine's own Avahi, if it has one, has no say in the server's name.
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     # Tests run jobs by name, so that none starts by itself half way through.
     monkeypatch.setattr("munin_py.memory.scheduler.TICK_SECONDS", 3600)
 

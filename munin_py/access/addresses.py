@@ -1,6 +1,8 @@
 """The names and addresses at which this machine can be reached now."""
 
+import json
 import socket
+import subprocess
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
@@ -9,6 +11,10 @@ from munin_py.settings.http import Http, is_loopback
 from munin_py.settings.oauth import OAuth
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
+ASK_AVAHI = (
+    *("busctl", "--json=short", "--timeout=5", "--auto-start=no", "call"),
+    *("org.freedesktop.Avahi", "/", "org.freedesktop.Avahi.Server", "GetHostNameFqdn"),
+)
 
 
 def machine_name() -> str:
@@ -16,8 +22,15 @@ def machine_name() -> str:
 
 
 def local_name() -> str:
-    """The name that multicast DNS announces."""
-    return f"{machine_name()}.local"
+    """The name that multicast DNS announces: munin-2.local if another device had munin.local.
+
+    It runs a program, so a server calls it in a thread.
+    """
+    try:
+        answer = subprocess.run(ASK_AVAHI, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return f"{machine_name()}.local"
+    return str(json.loads(answer)["data"][0]).lower()
 
 
 def own_addresses() -> list[IPv4Address | IPv6Address]:
@@ -40,17 +53,21 @@ def url_of(http: Http, host: str, port: int) -> str:
     return f"{scheme}://{name}" if port == usual_port else f"{scheme}://{name}:{port}"
 
 
-def direct_urls(settings: Settings, port: int | None = None) -> list[str]:
+def direct_urls(settings: Settings) -> list[str]:
     """Where the server itself listens, the most lasting address first. No path is included."""
     http = settings.of(Http)
     hosts = [http.http_host]
     if http.http_host in EVERY_ADDRESS:
         addresses = [a for a in own_addresses() if a.version == 4 or http.http_host == "::"]
         hosts = [local_name(), *map(str, addresses)]
-    return [url_of(http, host, port or http.http_port) for host in hosts]
+    return [url_of(http, host, http.http_port) for host in hosts]
+
+
+def is_loopback_url(url: str) -> bool:
+    return is_loopback(urlsplit(url).hostname or "")
 
 
 def public_url(settings: Settings) -> str | None:
     """The address that cloud assistants can use, if the owner has set one up."""
     issuer = settings.of(OAuth).issuer_url
-    return issuer if issuer and not is_loopback(urlsplit(issuer).hostname or "") else None
+    return issuer if issuer and not is_loopback_url(issuer) else None

@@ -12,7 +12,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from munin_py.access.addresses import local_name, own_addresses
+from munin_py.access.addresses import local_name, machine_name, own_addresses
 from munin_py.clock import shifted
 from munin_py.errors import BadSetting
 from munin_py.files import create_private, write_private
@@ -64,9 +64,11 @@ def current_certificate(data_dir: Path, now: str) -> Path:
     key, path = device_key(data_dir), data_dir / CERTIFICATE_FILE
     # IPv6 addresses are left out: they change daily, and browsers ask again about each renewal.
     addresses = [str(address) for address in own_addresses() if address.version == 4]
+    # The plain name stays too, so that a restart of Avahi causes no renewal.
+    names = sorted({local_name(), f"{machine_name()}.local"})
     wanted = Summary(
         key_digest=hashlib.sha256(key.read_bytes()).hexdigest(),
-        names=[local_name(), "localhost", "127.0.0.1", "::1", *addresses],
+        names=[*names, "localhost", "127.0.0.1", "::1", *addresses],
         not_before=shifted(now, days=-1),
         not_after=shifted(now, days=VALID_DAYS),
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from munin_py.access.addresses import direct_urls
 from munin_py.access.caller import OWNER, local_owner
 from munin_py.access.device_key import key_fingerprint
 from munin_py.access.passwords import hash_password, set_password
@@ -14,7 +15,6 @@ from munin_py.appliance.device import SERVER, Device, run
 from munin_py.appliance.notice import Notice, publish
 from munin_py.appliance.setup_code import SetupCode
 from munin_py.appliance.setup_file import Setup
-from munin_py.appliance.vitals import addresses
 from munin_py.errors import Refusal
 from munin_py.memory.feed import record_event
 from munin_py.memory.memory import open_memory
@@ -50,7 +50,7 @@ class Boot:
                     self._use(path)
             with self._step("The keys and the set-up code were not made"), self.device.as_server():
                 self._prepare_data()
-            self.notice.addresses = addresses(self.settings)
+            self.notice.addresses = direct_urls(self.settings)
             publish(self.device, self.notice)
         return self.notice
 

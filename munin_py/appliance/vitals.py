@@ -1,16 +1,11 @@
-"""Where the device can be reached now, and how it is doing."""
+"""How the device is doing."""
 
-import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from munin_py.access.addresses import direct_urls, local_name
-from munin_py.appliance.device import Device, run
-from munin_py.errors import Unavailable
-from munin_py.settings import Settings
+from munin_py.appliance.device import Device
 
-AVAHI = ("org.freedesktop.Avahi", "/", "org.freedesktop.Avahi.Server")
 # Where a Raspberry Pi starts to slow itself down.
 THROTTLING_CELSIUS = 80
 
@@ -30,16 +25,6 @@ class Vitals:
     @property
     def is_hot(self) -> bool:
         return self.celsius is not None and self.celsius >= THROTTLING_CELSIUS
-
-
-def addresses(settings: Settings) -> list[str]:
-    """The console's addresses, under the name Avahi won if another device had ours."""
-    try:
-        answer = run("busctl", "--json=short", "--timeout=5", "call", *AVAHI, "GetHostNameFqdn")
-        announced = json.loads(answer)["data"][0]
-    except Unavailable:
-        announced = local_name()
-    return [url.replace(local_name(), announced) for url in direct_urls(settings)]
 
 
 def vitals(device: Device) -> Vitals:

@@ -16,7 +16,7 @@ PHRASES = {
     "ETIMEDOUT": "the server did not answer in time",
     "EPROTO": "the reply was unreadable or incomplete",
     "ETLS": "the secure connection failed",
-    "ECERT": "the server's certificate is not trusted; `munin-bridge pair` pins a self-made one",
+    "ECERT": "the certificate is not trusted; `munin-bridge pair` pins only the server's own",
     "EKEYCHANGED": (
         "the server's key is not the one this device was paired with, so no token was sent; "
         "if the server was set up anew, pair again"

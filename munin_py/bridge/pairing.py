@@ -32,25 +32,28 @@ def pair(pasted: str) -> str:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not os.access(path.resolve().parent, os.W_OK):
             raise StorageFault(f"{path} cannot be written: its folder is read-only.")
-        token, url = _exchange(remote, offer.secret)
+        paired, url = _exchange(remote, offer)
         if path.exists():
             write_private(path.with_name(f"{path.name}.previous"), path.read_bytes())
-        save_remote(replace(remote, auth_token=token))
+        save_remote(paired)
     except OSError as error:
         raise StorageFault(f"{path} cannot be written: {error.strerror}.") from None
     return url
 
 
-def _exchange(remote: Remote, secret: str) -> tuple[str, str]:
-    request = encode({"secret": secret, "device": socket.gethostname()})
+def _exchange(remote: Remote, offer: PairingString) -> tuple[Remote, str]:
+    """The credentials to keep, and the address that answered."""
+    request = encode({"secret": offer.secret, "device": socket.gethostname()})
     with closing(Link(remote)) as link:
         try:
             reply = link.post(request, {}, time.monotonic() + TIMEOUT_SECONDS, ROUTE)
         except Fault as fault:
+            if fault.code == "EKEYCHANGED" and offer.may_be_proxy:
+                return _exchange(replace(remote, fingerprint=None), offer)
             raise Unavailable(
                 f"Pairing with {' or '.join(remote.urls)} failed ({fault})."
             ) from None
-    return _token_in(reply), link.url
+    return replace(remote, auth_token=_token_in(reply)), link.url
 
 
 def _token_in(reply: Reply) -> str:

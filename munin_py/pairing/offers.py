@@ -54,6 +54,7 @@ async def offer_pairing(
     caller.require_writable()
     place = await asyncio.to_thread(whereabouts, memory.settings, address)
     secret = secrets.token_urlsafe(18)
+    string = PairingString(place.addresses, place.fingerprint, secret, place.may_be_proxy)
 
     def store(writer: Writer) -> Offer:
         _drop_unused(writer)
@@ -69,7 +70,7 @@ async def offer_pairing(
         writer.db.execute(
             "INSERT INTO pairings VALUES (?, ?, ?)", (credential.id, token_hash(secret), expires_at)
         )
-        return Offer(PairingString(*place, secret), credential.id, until)
+        return Offer(string, credential.id, until)
 
     return await memory.write(caller, store)
 

@@ -1,14 +1,15 @@
 """Where a new device should call, and which key it should expect there."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from munin_py.access.addresses import direct_urls, public_url, url_of
+from munin_py.access.addresses import direct_urls, is_loopback_url, public_url, url_of
 from munin_py.access.device_key import key_fingerprint
 from munin_py.errors import BadSetting, Invalid
 from munin_py.settings import Settings
-from munin_py.settings.http import Http, is_loopback
+from munin_py.settings.http import Http
 from munin_py.settings.store import Store
 from munin_py.text.certificates import certified_fingerprint
 
@@ -16,39 +17,32 @@ from munin_py.text.certificates import certified_fingerprint
 class Whereabouts(NamedTuple):
     addresses: tuple[str, ...]
     fingerprint: str | None
+    may_be_proxy: bool = False
 
 
 def whereabouts(settings: Settings, address: str | None) -> Whereabouts:
     """Only a self-made key is pinned: one that an authority vouches for may change at renewal."""
-    own = _own_whereabouts(settings)
-    if address is None:
-        found = own
-    else:
-        address, port = _base_url(address)
-        # On another port or at the public name stands a proxy, with a certificate of its own.
-        is_public = address.lower().removesuffix(":443") == public_url(settings)
-        is_proxy = port != settings.of(Http).http_port or (
-            is_public and address not in own.addresses
+    found = _own_whereabouts(settings)
+    if address is not None:
+        base = _base_url(address)
+        fingerprint = found.fingerprint if base.startswith("https:") else None
+        # Only calling it shows whether another address is a forwarded port or a proxy.
+        found = Whereabouts((base,), fingerprint, may_be_proxy=base not in found.addresses)
+    if not all(url.startswith("https:") or is_loopback_url(url) for url in found.addresses):
+        raise Invalid(
+            "Pairing over plain HTTP would show the token to the network. Give the https:// "
+            "address of the proxy with --address, or set MUNIN_OAUTH_ISSUER_URL to it."
         )
-        is_direct = address.startswith("https:") and not is_proxy
-        found = Whereabouts((address,), own.fingerprint if is_direct else None)
-    for url in map(urlsplit, found.addresses):
-        if url.scheme != "https" and not is_loopback(url.hostname or ""):
-            raise Invalid(
-                "Pairing over plain HTTP would show the token to the network. Give the https:// "
-                "address of the proxy with --address, or set MUNIN_OAUTH_ISSUER_URL to it."
-            )
     return found
 
 
-def _base_url(address: str) -> tuple[str, int]:
+def _base_url(address: str) -> str:
     base = address.strip().rstrip("/").removesuffix("/mcp")
-    try:
+    with suppress(ValueError):
         parts = urlsplit(base)
-        if parts.scheme in ("http", "https") and parts.hostname and "@" not in parts.netloc:
-            return base, parts.port or 443
-    except ValueError:
-        pass
+        has_host = parts.hostname and parts.port != 0 and "@" not in parts.netloc
+        if has_host and parts.scheme in ("http", "https"):
+            return parts._replace(netloc=parts.netloc.lower()).geturl()
     raise Invalid("An address looks like https://memory.example.org or https://munin.local:3030.")
 
 

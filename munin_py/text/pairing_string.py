@@ -2,7 +2,7 @@
 
 import base64
 import json
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from munin_py.errors import Invalid
 
@@ -18,10 +18,12 @@ class PairingString:
     fingerprint: str | None
     """Of the server's key. None where a certificate authority vouches for it, or on loopback."""
     secret: str
+    may_be_proxy: bool = False
+    """Whether the address may lead to a proxy instead, for which an authority must then vouch."""
 
     def __str__(self) -> str:
         """One word, which needs no quoting in any shell."""
-        fields = json.dumps([self.addresses, self.fingerprint, self.secret], separators=(",", ":"))
+        fields = json.dumps(astuple(self), separators=(",", ":"))
         return PREFIX + base64.urlsafe_b64encode(fields.encode()).decode().rstrip("=")
 
     @classmethod
@@ -33,8 +35,8 @@ class PairingString:
         except (ValueError, RecursionError):
             fields = None
         match fields:
-            case [[str(), *_] as addresses, str() | None as fingerprint, str(secret)]:
-                return cls(tuple(map(str, addresses)), fingerprint, secret)
+            case [[str(), *_] as addresses, str() | None as pin, str(secret), bool(may_be_proxy)]:
+                return cls(tuple(map(str, addresses)), pin, secret, may_be_proxy)
         raise Invalid(
             f"That is not a whole pairing string. Copy all of it, from {PREFIX} to its end, from "
             "`munin-admin pair` or the console's Connect page."

@@ -54,9 +54,11 @@ async def _is_ours(memory: Memory, host: str) -> bool:
         return True
     if address := parse_address(name):
         return is_loopback(name) or await memory.part(OwnAddresses).include(address)
-    # Multicast DNS appends a number when two machines want the same name.
-    own = rf"{re.escape(machine_name())}((-\d+)?\.local)?"
-    return name == socket.gethostname().lower() or bool(re.fullmatch(own, name))
+    if name in (machine_name(), socket.gethostname().lower()):
+        return True
+    # When two machines want the same name, multicast DNS appends a number or counts one up.
+    stem = re.sub(r"-\d+$", "", machine_name())
+    return bool(re.fullmatch(rf"{re.escape(stem)}(-\d+)?\.local", name))
 
 
 class OwnAddresses:

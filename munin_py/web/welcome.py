@@ -6,15 +6,13 @@ Anyone on the network can read or change plain HTTP, so it takes no input and sh
 import asyncio
 import socket
 from contextlib import suppress
-from pathlib import Path
 
 from aiohttp import web
 
+from munin_py.access.addresses import direct_urls
 from munin_py.appliance.device import Device
-from munin_py.appliance.vitals import addresses
 from munin_py.settings import Settings
-from munin_py.web import console
-from munin_py.web.pages import render
+from munin_py.web.pages import STATIC_FILES, render
 
 IDLE_SECONDS = 60
 
@@ -22,7 +20,7 @@ IDLE_SECONDS = 60
 def _facts(settings: Settings) -> dict[str, object]:
     device = Device.of(settings)
     return {
-        "addresses": addresses(settings),
+        "addresses": direct_urls(settings),
         "unclaimed": device.setup_code.exists(),
         "trouble": device.trouble.exists() and device.trouble.read_text(encoding="utf-8"),
     }
@@ -40,7 +38,7 @@ async def serve_until_idle(settings: Settings, listener: socket.socket) -> None:
         return await render("welcome.html", status=200 if request.path == "/" else 404, **facts)
 
     app = web.Application()
-    app.router.add_static("/static", Path(console.__file__).with_name("static"))
+    app.router.add_static("/static", STATIC_FILES)
     app.router.add_get("/{anything:.*}", page)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()

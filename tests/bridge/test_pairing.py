@@ -1,13 +1,15 @@
 import asyncio
 import json
+import os
 import ssl
 import time
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import replace
 
 import pytest
+from cryptography import x509
 
-from munin_py.access.addresses import local_name
+from munin_py.access.addresses import machine_name
 from munin_py.access.caller import local_owner
 from munin_py.access.credentials import Rights, caller_with_token, find_credentials
 from munin_py.access.device_key import current_certificate, device_key, key_fingerprint
@@ -21,6 +23,7 @@ from munin_py.pairing.whereabouts import whereabouts
 from munin_py.people.tokens import revoke_token
 from munin_py.settings import Settings
 from munin_py.text.pairing_string import PairingString
+from tests.appliance.board import script
 from tests.bridge.parts import bridge, free_port
 from tests.harness import TestClock, run_command
 
@@ -220,26 +223,85 @@ async def test_pairing_again_keeps_the_former_credentials(munin):
     assert former.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_server_on_the_network_is_known_by_its_local_name_first(monkeypatch, port):
-    monkeypatch.setenv("MUNIN_HTTP_HOST", "0.0.0.0")
+async def test_a_renamed_server_gives_out_its_new_name(start, monkeypatch, tmp_path, port):
+    script(tmp_path / "bin/busctl", """echo '{"type":"s","data":["munin-2.local"]}'""")
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    async with start() as munin:
+        certificate = (munin.memory.data_dir / "device.crt").read_bytes()
 
-    addresses, fingerprint = whereabouts(Settings(), None)
-
-    assert addresses[0] == f"https://{local_name()}:{port}"
-    assert whereabouts(Settings(), f"https://pi.example:{port}/mcp/") == (
-        (f"https://pi.example:{port}",),
-        fingerprint,
+    made = await asyncio.to_thread(
+        run_command, "munin-admin", "--json", "pair", MUNIN_HTTP_HOST="0.0.0.0"
     )
-    assert whereabouts(Settings(), "https://proxy.example") == (("https://proxy.example",), None)
+
+    string = PairingString.parse(json.loads(made.stdout)["string"])
+    assert [url for url in string.addresses if ".local" in url] == [f"https://munin-2.local:{port}"]
+    assert string.addresses[0] == f"https://munin-2.local:{port}"
+    names = x509.load_pem_x509_certificate(certificate).extensions.get_extension_for_class(
+        x509.SubjectAlternativeName
+    )
+    assert x509.DNSName("munin-2.local") in names.value
 
 
-def test_a_tunnel_to_port_443_is_not_expected_to_show_the_devices_key(monkeypatch):
+def test_without_avahi_the_machines_own_name_comes_first(monkeypatch, tmp_path, port):
+    monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("MUNIN_HTTP_HOST", "0.0.0.0")
-    monkeypatch.setenv("MUNIN_HTTP_PORT", "443")
-    monkeypatch.setenv("MUNIN_OAUTH_ISSUER_URL", "https://memory.example.org")
 
-    assert whereabouts(Settings(), "https://Memory.example.org:443/mcp").fingerprint is None
-    assert whereabouts(Settings(), f"https://{local_name()}").fingerprint
+    assert whereabouts(Settings(), None).addresses[0] == f"https://{machine_name()}.local:{port}"
+
+
+@asynccontextmanager
+async def forwarding(port, tls=None):
+    """Another address of the server: a forwarded port or, with `tls`, a proxy."""
+    inward = None
+    if tls:
+        inward = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        inward.check_hostname, inward.verify_mode = False, ssl.CERT_NONE
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(OSError):
+            while chunk := await reader.read(2**16):
+                writer.write(chunk)
+
+    async def relay(reader, writer):
+        answers, server = await asyncio.open_connection("127.0.0.1", port, ssl=inward)
+        await asyncio.gather(copy(reader, server), copy(answers, writer))
+
+    async with (
+        asyncio.TaskGroup() as tasks,
+        await asyncio.start_server(
+            lambda *streams: tasks.create_task(relay(*streams)), "127.0.0.1", 0, ssl=tls
+        ) as listener,
+    ):
+        yield f"https://localhost:{listener.sockets[0].getsockname()[1]}"
+
+
+async def test_the_key_is_pinned_at_a_forwarded_port(munin, port):
+    async with forwarding(port) as address:
+        await pair_with((await offer_from(munin, address=f"{address.upper()}/mcp/")).string)
+        async with bridge() as client:
+            assert (await client.call("memory_read", **PLAN))["ok"]
+
+    remote = load_remote()
+    assert remote.urls == (f"{address}/mcp",)
+    assert remote.fingerprint == key_fingerprint(munin.memory.data_dir)
+
+
+async def test_a_proxys_key_needs_an_authority(munin, port, tmp_path, clock, monkeypatch):
+    folder, tls = tmp_path / "proxy", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate = current_certificate(folder, clock.stamp())
+    tls.load_cert_chain(certificate, device_key(folder))
+    async with forwarding(port, tls) as address:
+        string = (await offer_from(munin, address=address)).string
+        with pytest.raises(Unavailable, match="ECERT"):
+            await pair_with(string)
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        at_own_address = (await offer_from(munin, address=munin.url)).string
+        with pytest.raises(Unavailable, match="EKEYCHANGED"):
+            await pair_with(replace(at_own_address, addresses=(address,)))
+        await pair_with(string)
+
+    assert load_remote().fingerprint is None
 
 
 def test_behind_a_proxy_only_its_https_address_is_offered(monkeypatch):
@@ -249,7 +311,7 @@ def test_behind_a_proxy_only_its_https_address_is_offered(monkeypatch):
         whereabouts(Settings(), None)
 
     monkeypatch.setenv("MUNIN_OAUTH_ISSUER_URL", "https://memory.example.org")
-    assert whereabouts(Settings(), None) == (("https://memory.example.org",), None)
+    assert whereabouts(Settings(), None) == (("https://memory.example.org",), None, False)
 
 
 def test_the_owners_self_signed_certificate_is_pinned(monkeypatch, tmp_path, clock):

@@ -146,4 +146,4 @@ async def test_a_pairing_string_made_away_from_home_calls_the_public_address(sta
         page = await send(tunnel, "POST", "/connect/cursor/pair", headers=browser, data=form)
 
     string = PairingString.parse(re.search(r"munin-bridge pair ([^\s<]+)", page.text)[1])
-    assert (string.addresses, string.fingerprint) == ((public,), None)
+    assert (string.addresses, string.may_be_proxy) == ((public,), True)

@@ -214,3 +214,12 @@ async def test_the_server_answers_at_the_address_it_has_now_and_at_its_public_na
         assert await statuses() == [403, 200, 200]
         leased[0] += 1
         assert await statuses() == [200, 403, 200]
+
+
+async def test_a_numbered_name_is_still_answered_when_its_number_is_counted_up(munin, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "Munin-2.lan")
+    hosts = ("munin-2", "munin-2.lan", "munin-2.local", "munin-3.local", "munin-3", "other-3.local")
+
+    statuses = [(await post(munin, Host=host)).status for host in hosts]
+
+    assert statuses == [200, 200, 200, 200, 403, 403]

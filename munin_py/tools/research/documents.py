@@ -1,5 +1,6 @@
 """Entries as documents: memory_query and memory_get under other names."""
 
+import asyncio
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -44,8 +45,8 @@ class Fetched(Document):
     metadata: dict[str, object]
 
 
-def _origin(settings: Settings) -> str:
-    return settings.of(OAuth).issuer_url or direct_urls(settings)[0]
+async def _origin(settings: Settings) -> str:
+    return settings.of(OAuth).issuer_url or (await asyncio.to_thread(direct_urls, settings))[0]
 
 
 def _document(origin: str, entry: dict[str, Any], text: str) -> Document:
@@ -64,7 +65,7 @@ async def search(call: Call, args: SearchArgs) -> Documents:
     """Search the user's memory: notes, decisions, project statuses and logs. Gives excerpts,
     and ids to pass to fetch."""
     found = await run_tool(call, query.query, {"query": args.query})
-    origin = _origin(call.memory.settings)
+    origin = await _origin(call.memory.settings)
     return {"results": [_document(origin, hit, hit["content_preview"]) for hit in found["results"]]}
 
 
@@ -77,5 +78,5 @@ async def fetch(call: Call, args: FetchArgs) -> Fetched:
     if entry.get("redacted"):
         raise AboveCeiling(entry["redaction_reason"])
     metadata = {name: value for name, value in entry.items() if name not in OWN_FIELDS}
-    document = _document(_origin(call.memory.settings), entry, entry["content"])
+    document = _document(await _origin(call.memory.settings), entry, entry["content"])
     return {**document, "metadata": metadata}

@@ -1,15 +1,14 @@
 """Addresses: of things in the console, and of the server itself."""
 
 import asyncio
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from aiohttp import web
 
-from munin_py.access.addresses import direct_urls, public_url
+from munin_py.access.addresses import direct_urls, is_loopback_url, public_url
 from munin_py.errors import NotFound
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
-from munin_py.settings.http import is_loopback
 from munin_py.web.keys import MEMORY
 from munin_py.web.proxy import origin_of
 
@@ -34,15 +33,13 @@ def visible_entry(reader: Reader, entry_id: str) -> Entry:
     return entry
 
 
-def _is_local(origin: str) -> bool:
-    return is_loopback(urlsplit(origin).hostname or "")
-
-
 async def reachable_origin(request: web.Request) -> tuple[str, bool]:
     """The address to give to another device, and whether it works only on this machine."""
     origin, settings = origin_of(request), request.app[MEMORY].settings
-    if _is_local(origin):
+    if is_loopback_url(origin):
         direct = await asyncio.to_thread(direct_urls, settings)
-        others = (url for url in (public_url(settings), *direct) if url and not _is_local(url))
+        others = (
+            url for url in (public_url(settings), *direct) if url and not is_loopback_url(url)
+        )
         origin = next(others, origin)
-    return origin, _is_local(origin)
+    return origin, is_loopback_url(origin)

@@ -6,16 +6,15 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
-from urllib.parse import urlsplit
 
 from aiohttp import web
 from multidict import MultiDict
 
+from munin_py.access.addresses import is_loopback_url
 from munin_py.access.caller import Caller, worker
 from munin_py.errors import Refusal
 from munin_py.memory.memory import Memory
 from munin_py.oauth.clients import Client
-from munin_py.settings.http import is_loopback
 from munin_py.web.proxy import origin_of
 from munin_py.web.throttle import Throttle
 
@@ -70,7 +69,7 @@ class Reply:
 
 def secure_origin(request: web.Request) -> str:
     origin = origin_of(request)
-    if origin.startswith("http://") and not is_loopback(urlsplit(origin).hostname or ""):
+    if origin.startswith("http://") and not is_loopback_url(origin):
         raise NeedsHttps(
             "OAuth needs HTTPS. Behind a proxy, set MUNIN_OAUTH_ISSUER_URL to the public "
             "https:// address. Over plain HTTP, use a bearer token."

@@ -3,18 +3,16 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from aiohttp import web
 
 from munin_py.errors import Invalid, NotFound, Refusal
 from munin_py.tools.dispatch import Crash
-from munin_py.web import console
 from munin_py.web.bodies import TooLarge
 from munin_py.web.console.page import Page, Route, all_pages
 from munin_py.web.console.visit import Visit
 from munin_py.web.keys import MEMORY
-from munin_py.web.pages import redirect
+from munin_py.web.pages import STATIC_FILES, redirect
 from munin_py.web.signing_in import check_csrf, sign_in_url, signed_in
 
 log = logging.getLogger(__name__)
@@ -71,7 +69,7 @@ async def _let_files_be_kept(request: web.Request, response: web.StreamResponse)
 
 
 def setup(app: web.Application) -> None:
-    app.router.add_static(STATIC, Path(console.__file__).with_name("static"))
+    app.router.add_static(STATIC, STATIC_FILES)
     app.on_response_prepare.append(_let_files_be_kept)
     for page in all_pages():
         for route in page.routes:

@@ -5,10 +5,10 @@ import shlex
 import sys
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from munin_py.access.addresses import is_loopback_url
 from munin_py.access.passwords import anyone_has_password
 from munin_py.errors import Denied
 from munin_py.settings.http import Http, is_loopback
@@ -33,9 +33,7 @@ def _next_path(given: str | None) -> str:
 def _password_command(request: web.Request) -> str:
     """Ready to paste for someone on this machine, where munin-admin may not be on PATH."""
     settings, program = request.app[MEMORY].settings, Path(sys.executable).with_name("munin-admin")
-    is_here = is_loopback(urlsplit(f"//{request.host}").hostname or "") and is_loopback(
-        settings.of(Http).http_host
-    )
+    is_here = is_loopback_url(f"//{request.host}") and is_loopback(settings.of(Http).http_host)
     if not is_here or settings.of(OAuth).issuer_url or "X-Forwarded-For" in request.headers:
         return "munin-admin password"
     return shlex.join([str(program), "password", "--db", str(settings.of(Store).memory_db_path)])

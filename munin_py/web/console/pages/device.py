@@ -5,9 +5,10 @@ import asyncio
 from aiohttp import web
 
 from munin_py import __version__
+from munin_py.access.addresses import direct_urls
 from munin_py.access.device_key import key_fingerprint
 from munin_py.appliance.device import Device
-from munin_py.appliance.vitals import addresses, vitals
+from munin_py.appliance.vitals import vitals
 from munin_py.memory.memory import Memory
 from munin_py.settings.appliance import Appliance
 from munin_py.web.console.page import Page
@@ -25,7 +26,7 @@ page = Page(
 
 def _facts(memory: Memory) -> dict[str, object]:
     return {
-        "addresses": addresses(memory.settings),
+        "addresses": direct_urls(memory.settings),
         "fingerprint": key_fingerprint(memory.data_dir),
         "vitals": vitals(Device.of(memory.settings)),
         "clock_is_synced": memory.clock.synced(),
