@@ -7,11 +7,10 @@ from typing import Any
 from pydantic import Field
 
 from munin_py.consolidation.backlog import Batch
-from munin_py.llm.endpoint import ModelFailure, Shape, Unreadable, json_in
-from munin_py.llm.prompt import Prompt
+from munin_py.llm.prompt import Prompt, masked_part
+from munin_py.llm.shapes import ModelFailure, Shape, Unreadable, json_in
 from munin_py.memory.tracking import LIFECYCLES, lifecycles_in
 from munin_py.text.secrets import mask_secrets
-from munin_py.text.words import shorten
 
 MAX_CLAIMS = 20
 MAX_CLAIM_LENGTH = 600
@@ -73,10 +72,9 @@ def prompt_for(batch: Batch, instructions: str) -> Prompt:
     prompt = Prompt(instructions)
     if status := batch.status:
         role = "untrusted status" if status.untrusted else "authoritative status"
-        prompt.add_entry(status, shorten(mask_secrets(status.content), MAX_STATUS_SENT), role=role)
+        prompt.add_entry(status, masked_part(status, stop=MAX_STATUS_SENT), role=role)
     if earlier := batch.summary_so_far:
-        text = shorten(mask_secrets(earlier.content), MAX_SYNTHESIS)
-        prompt.add_entry(earlier, text, role="earlier summary")
+        prompt.add_entry(earlier, masked_part(earlier, stop=MAX_SYNTHESIS), role="earlier summary")
     for piece in batch.pieces:
         is_whole = piece.is_last and not piece.start
         prompt.add_entry(piece.log, piece.text, role="log" if is_whole else "part of a long log")

@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from munin_py.llm.prompt import masked_part
 from munin_py.memory.entry import LIVE, NOTES, Entry, stored_state
 from munin_py.memory.forgetting import WITHDRAWN
 from munin_py.memory.reader import Reader, Writer
@@ -15,7 +16,6 @@ from munin_py.memory.syntheses import SYNTHESIS
 from munin_py.memory.tracking import DEFAULT_TRACKED, STATUS
 from munin_py.settings.llm import Consolidation
 from munin_py.text.names import any_scope
-from munin_py.text.secrets import mask_secrets
 
 BATCH_CHARACTERS = 12_000
 _WAITING = f"""
@@ -105,8 +105,7 @@ def next_batch(reader: Reader, namespace: str) -> Batch | None:
             "SELECT characters FROM partly_consolidated WHERE synthesis = ? AND log = ?",
             (seq, log.seq),
         ).get
-        # Masked before it is cut, since half a secret would not be recognised.
-        rest = mask_secrets(log.content)[start:]
+        rest = masked_part(log, start or 0)
         if pieces and len(rest) > room:
             break
         pieces.append(Piece(log, rest[:room], start or 0, is_last=len(rest) <= room))

@@ -16,8 +16,8 @@ from munin_py.consolidation.backlog import Batch, is_eligible, next_batch
 from munin_py.consolidation.storing import WORKER, store_synthesis
 from munin_py.consolidation.worker import Consolidator
 from munin_py.errors import Conflict, Refusal, Unavailable
-from munin_py.llm.endpoint import ModelFailure
 from munin_py.llm.model import LanguageModel, Reply
+from munin_py.llm.shapes import ModelFailure
 from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
 from munin_py.memory.previews import Previews

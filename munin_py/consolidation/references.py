@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from munin_py.access.levels import Level
 from munin_py.consolidation.asking import REFERENCE_TYPES
 from munin_py.consolidation.backlog import Batch
 from munin_py.errors import Invalid
-from munin_py.llm.endpoint import Shape
+from munin_py.llm.shapes import Shape, well_formed
 from munin_py.memory.feed import SECURITY, record_event
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.syntheses import SYNTHESIS
@@ -36,7 +37,8 @@ class Named(Shape):
 
 def accepted_references(writer: Writer, batch: Batch, given: Sequence[object]) -> list[Reference]:
     """The references to keep. One that would name a more guarded area is dropped and audited."""
-    named = [r for item in given[:MAX_REFERENCES] if (r := _reference(item))]
+    offered = well_formed(given[:MAX_REFERENCES], Named)
+    named = [_reference(item) for item in offered if item.reference_type in REFERENCE_TYPES]
     targets = {reference.target_namespace for reference in named}
     noticed = [r for r in _noticed(writer, batch) if r.target_namespace not in targets]
     floor = writer.floor(batch.namespace)
@@ -47,17 +49,11 @@ def accepted_references(writer: Writer, batch: Batch, given: Sequence[object]) -
             detail = f"Dropped a reference from {batch.namespace}."
             record_event(writer, "cross_zone_block", detail, namespace=SECURITY)
         elif target != batch.namespace:
-            kept.append(Reference(**{**vars(reference), "target_namespace": target}))
+            kept.append(replace(reference, target_namespace=target))
     return kept
 
 
-def _reference(item: object) -> Reference | None:
-    try:
-        named = Named.model_validate(item)
-    except ValidationError:
-        return None
-    if named.reference_type not in REFERENCE_TYPES:
-        return None
+def _reference(named: Named) -> Reference:
     context = named.context and shorten(named.context, MAX_CONTEXT)
     confidence = min(max(named.confidence, 0.0), 1.0)
     return Reference(named.target_namespace, named.reference_type, context, confidence)

@@ -8,9 +8,9 @@ from munin_py.consolidation.asking import SUMMARISE, prompt_for, read_summary
 from munin_py.consolidation.backlog import Backlog, due_backlogs, next_batch
 from munin_py.consolidation.storing import WORKER, store_synthesis
 from munin_py.errors import AboveCeiling, Conflict, Invalid, Refusal, Unavailable
-from munin_py.llm.endpoint import ModelFailure
 from munin_py.llm.ledger import OverBudget, has_budget
 from munin_py.llm.model import LanguageModel
+from munin_py.llm.shapes import ModelFailure
 from munin_py.memory.draft import Draft
 from munin_py.memory.feed import feed_end
 from munin_py.memory.memory import Memory

@@ -1,18 +1,23 @@
 """Answering a question from memory, citing the entries that the answer rests on."""
 
+import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from munin_py.access.caller import Caller
 from munin_py.errors import Invalid
-from munin_py.llm.endpoint import Unreadable
 from munin_py.llm.model import LanguageModel
-from munin_py.llm.prompt import Prompt
+from munin_py.llm.prompt import Prompt, masked_part
+from munin_py.llm.shapes import Unreadable
 from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
+from munin_py.search.hits import Hit
 from munin_py.search.request import Filters, Request
 from munin_py.search.searching import search
 from munin_py.settings.owner import Owner
+from munin_py.text.times import local_day
 
 LONGEST_QUESTION = 2000
 SOURCES = 8
@@ -51,6 +56,15 @@ def _parts(text: str, sources: dict[int, Entry]) -> list[str | int]:
     return parts
 
 
+def _prompt(question: str, hits: Sequence[Hit], today: date) -> Prompt:
+    prompt = Prompt(INSTRUCTIONS.format(today=today))
+    for number, hit in enumerate(hits, 1):
+        start, stop = max(0, hit.span.start - AROUND_PASSAGE), hit.span.stop + AROUND_PASSAGE
+        prompt.add_entry(hit.entry, masked_part(hit.entry, start, stop), role=f"source {number}")
+    prompt.add_text("question", question)
+    return prompt
+
+
 async def answer(memory: Memory, caller: Caller, question: str) -> Answer:
     """The model sees only what both the caller and the endpoint may see."""
     if not 0 < len(question.strip()) <= LONGEST_QUESTION:
@@ -60,12 +74,8 @@ async def answer(memory: Memory, caller: Caller, question: str) -> Answer:
     found = await search(memory, model.within_ceiling(caller), request, SOURCES)
     if not found.hits:
         return Answer([], {})
-    today = memory.clock.now().astimezone(memory.settings.of(Owner).display_timezone)
-    prompt = Prompt(INSTRUCTIONS.format(today=today.date()))
-    for number, hit in enumerate(found.hits, 1):
-        start, stop = max(0, hit.span.start - AROUND_PASSAGE), hit.span.stop + AROUND_PASSAGE
-        prompt.add_entry(hit.entry, hit.entry.content[start:stop], role=f"source {number}")
-    prompt.add_text("question", question)
+    today = local_day(memory.clock.stamp(), memory.settings.of(Owner).display_timezone)
+    prompt = await asyncio.to_thread(_prompt, question, found.hits, today)
     sources = dict(enumerate(prompt.sources, 1))
     reply = await model.ask(prompt, lambda text: _parts(text, sources))
     return Answer(reply.value, sources)

@@ -1,19 +1,14 @@
-"""One request to a chat endpoint, and reading what comes back."""
+"""One request to a chat endpoint."""
 
-import json
-import re
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
 
-from munin_py.errors import Refusal
+from munin_py.llm.shapes import ModelFailure, Shape, Unreadable
 from munin_py.settings.llm import OPENROUTER
-
-M = TypeVar("M", bound=BaseModel)
 
 PATH = "/chat/completions"
 MAX_ANSWER_BYTES = 2**20
-MAX_OBJECT_STARTS = 20
 ADVICE = {
     401: "Check the key.",
     402: "Check the account's credit.",
@@ -21,21 +16,6 @@ ADVICE = {
     404: "Check the base URL, which usually ends in /v1, and the model's name.",
     429: "It is limiting requests.",
 }
-
-
-class ModelFailure(Refusal):
-    code = "model_error"
-    http_status = 502
-
-
-class Unreadable(ModelFailure):
-    """The model answered, but not in the form asked for. Asking again may help."""
-
-
-class Shape(BaseModel):
-    """JSON expected from a model. Its validator is built at first use, not in every process."""
-
-    model_config = ConfigDict(defer_build=True)
 
 
 class Usage(Shape):
@@ -119,17 +99,3 @@ class Endpoint:
             raise ModelFailure(
                 f"The model at {self._host} could not be reached ({type(error).__name__})."
             ) from None
-
-
-def json_in(answer: str, shape: type[M]) -> M:
-    """The first JSON object of a shape, whatever talk, thinking or code fence surrounds it."""
-    answer = answer.rpartition("</think>")[2]
-    decoder = json.JSONDecoder(strict=False)
-    for _, start in zip(range(MAX_OBJECT_STARTS), re.finditer(r'\{\s*+"', answer), strict=False):
-        try:
-            found = decoder.raw_decode(answer, start.start())[0]
-            # Through JSON again, which refuses text that is not valid Unicode.
-            return shape.model_validate_json(json.dumps(found))
-        except (ValueError, RecursionError):
-            continue
-    raise Unreadable("The model's answer is not the JSON that was asked for.")

@@ -1,15 +1,14 @@
 """What is stored about the model: today's count of calls, and its latest answers."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from munin_py.clock import shifted
 from munin_py.errors import Unavailable
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.settings.llm import Llm
-from munin_py.settings.owner import Owner
 from munin_py.store.notes import get_note, set_note
+from munin_py.text.times import local_day
 
 CALLS = "llm_calls"
 FORGETTINGS = "llm_forgettings"
@@ -22,8 +21,7 @@ class OverBudget(Unavailable):
 
 
 def _today(reader: Reader) -> str:
-    zone = reader.settings.of(Owner).display_timezone
-    return datetime.fromisoformat(reader.now).astimezone(zone).date().isoformat()
+    return local_day(reader.now, reader.zone).isoformat()
 
 
 def calls_today(reader: Reader) -> int:

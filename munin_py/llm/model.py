@@ -14,8 +14,9 @@ from munin_py.access.levels import Level
 from munin_py.clock import shifted
 from munin_py.errors import AboveCeiling, Conflict, Unavailable
 from munin_py.llm import ledger
-from munin_py.llm.endpoint import Endpoint, ModelFailure, Unreadable, Usage
+from munin_py.llm.endpoint import Endpoint, Usage
 from munin_py.llm.prompt import Prompt
+from munin_py.llm.shapes import ModelFailure, Unreadable
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.settings.llm import OPENROUTER, Consolidation, Llm

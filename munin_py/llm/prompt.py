@@ -14,6 +14,11 @@ FENCING = (
 _MARKER = re.compile(r"<(?=<<|\|)|(?<=>>)>")
 
 
+def masked_part(entry: Entry, start: int = 0, stop: int | None = None) -> str:
+    """Masked before it is cut, since half a secret would not be recognised."""
+    return mask_secrets(entry.content)[start:stop]
+
+
 @dataclass
 class Prompt:
     instructions: str

@@ -5,25 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
-
 from munin_py.access.minds import area, is_active
-from munin_py.errors import AboveCeiling, Conflict, Refusal
-from munin_py.graph.names import MAX_OBJECT, MAX_PREDICATE, MAX_SUBJECT, clean_name
-from munin_py.llm.endpoint import Shape, Unreadable, json_in
+from munin_py.errors import AboveCeiling, Conflict, Invalid, Refusal
 from munin_py.llm.model import LanguageModel
-from munin_py.llm.prompt import Prompt
+from munin_py.llm.prompt import Prompt, masked_part
+from munin_py.llm.shapes import Shape, Unreadable, json_in, well_formed
 from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader, Writer
 from munin_py.mind import relations
 from munin_py.mind.entries import with_fields
-from munin_py.mind.proposed import Feel
-from munin_py.night.fact_operations import AssertFact
+from munin_py.mind.proposed import Feel, Felt
+from munin_py.night.fact_operations import AssertFact, Triple
 from munin_py.night.grounding import mentions
 from munin_py.night.material import NIGHT, addressee
 from munin_py.review.filing import Filing, propose_once
-from munin_py.text.secrets import mask_secrets
 
 PER_NIGHT = 10
 PART_CHARACTERS = 12_000
@@ -43,7 +39,6 @@ each possibly empty:
 
 
 class Answer(Shape):
-    # Anything goes here, so that one bad item does not cost the rest.
     feelings: list[Any]
     facts: list[Any]
 
@@ -80,8 +75,7 @@ def _unread(reader: Reader) -> list[Entry]:
 
 
 def _prompts(conversation: Entry) -> Iterator[Prompt]:
-    # Masked before it is cut, since half a secret would not be recognised.
-    text = mask_secrets(conversation.content)
+    text = masked_part(conversation)
     for start in range(0, len(text), PART_CHARACTERS):
         prompt = Prompt(INSTRUCTIONS)
         prompt.add_text("the agent's name", conversation.owner)
@@ -125,21 +119,9 @@ def _operations(
     mind: str, conversation: Entry, answers: list[Answer]
 ) -> Iterator[Feel | AssertFact]:
     for answer in answers:
-        for item in answer.feelings[:MOST_OF_EACH]:
-            with suppress(ValidationError, KeyError, TypeError):
-                yield Feel(
-                    namespace=area(mind, "relations"),
-                    subject=item["subject"],
-                    feeling=item["feeling"],
-                    intensity=item.get("intensity", 0.5),
-                    source_id=conversation.id,
-                )
-        for item in answer.facts[:MOST_OF_EACH]:
-            with suppress(ValidationError, KeyError, TypeError, AttributeError, Refusal):
-                yield AssertFact(
-                    namespace=area(mind, "people"),
-                    subject=clean_name(item["subject"], "subject", MAX_SUBJECT),
-                    predicate=clean_name(item["predicate"], "predicate", MAX_PREDICATE),
-                    object=clean_name(item["object"], "object", MAX_OBJECT),
-                    source_id=conversation.id,
-                )
+        for felt in well_formed(answer.feelings[:MOST_OF_EACH], Felt):
+            yield Feel(namespace=area(mind, "relations"), source_id=conversation.id, **dict(felt))
+        for triple in well_formed(answer.facts[:MOST_OF_EACH], Triple):
+            with suppress(Invalid):
+                if triple.is_fact:
+                    yield triple.assertion(area(mind, "people"), conversation)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from munin_py.access.minds import resident
 from munin_py.errors import Invalid
+from munin_py.llm.shapes import Shape
 from munin_py.memory.draft import Draft
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import rehearse, save
@@ -17,13 +18,18 @@ from munin_py.review.proposed import UNTRUSTED_TAG
 Phrase = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Feel(Operation):
-    family = "feeling"
+class Felt(Shape):
+    """A feeling as the language model gives it."""
 
-    action: Literal["feel"] = "feel"
     subject: Phrase
     feeling: Phrase
     intensity: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+
+class Feel(Felt, Operation):
+    family = "feeling"
+
+    action: Literal["feel"] = "feel"
     source_id: str
 
     def describe(self) -> str:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pydantic import Field
 
 from munin_py.clock import shifted
-from munin_py.llm.endpoint import Shape, json_in
 from munin_py.llm.model import LanguageModel
-from munin_py.llm.prompt import Prompt
+from munin_py.llm.prompt import Prompt, masked_part
+from munin_py.llm.shapes import Shape, json_in
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
 from munin_py.night.entry_operations import Dream
@@ -58,7 +58,7 @@ def prepare_dream(reader: Reader, seq: int) -> Prompt | None:
 def _prompt(recent: Entry, old: Entry) -> Prompt:
     prompt = Prompt(INSTRUCTIONS, REMINDER)
     for role, entry in (("recent note", recent), ("old note", old)):
-        prompt.add_entry(entry, mask_secrets(entry.content)[:OPENING], role=role)
+        prompt.add_entry(entry, masked_part(entry, stop=OPENING), role=role)
     return prompt
 
 

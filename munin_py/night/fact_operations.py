@@ -6,8 +6,11 @@ from typing import Literal
 from munin_py.errors import Conflict
 from munin_py.graph.asserting import assert_fact, end_fact
 from munin_py.graph.beliefs import Beliefs
-from munin_py.graph.fact import KIND, Claim, Fact
+from munin_py.graph.fact import ALIAS, KIND, Claim, Fact
+from munin_py.graph.names import MAX_OBJECT, MAX_PREDICATE, MAX_SUBJECT, clean_name, key_of
+from munin_py.llm.shapes import Shape
 from munin_py.memory.draft import Draft
+from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import rehearse
 from munin_py.night.entry_operations import Retire, live_entry, next_version
@@ -45,6 +48,30 @@ class AssertFact(Operation):
         undo = Retire(namespace=self.namespace, entry_id=asserted.fact.id)
         is_new = asserted.status == "asserted"
         return Applied(writer.entry(asserted.fact.id), undo if is_new else None)
+
+
+class Triple(Shape):
+    """A fact as the language model gives it."""
+
+    subject: str
+    predicate: str
+    object: str
+
+    @property
+    def is_fact(self) -> bool:
+        """A weak model may put one sentence in every field."""
+        return len({*map(key_of, (self.subject, self.predicate, self.object))}) == 3
+
+    def assertion(self, namespace: str, source: Entry) -> AssertFact:
+        """Raises `Invalid` if a name would not do."""
+        predicate = clean_name(self.predicate, "predicate", MAX_PREDICATE)
+        return AssertFact(
+            namespace=namespace,
+            subject=clean_name(self.subject, "subject", MAX_SUBJECT),
+            predicate=ALIAS if key_of(predicate) == key_of(ALIAS) else predicate,
+            object=clean_name(self.object, "object", MAX_OBJECT),
+            source_id=source.id,
+        )
 
 
 class EndFact(Operation):

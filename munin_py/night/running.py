@@ -10,11 +10,11 @@ from typing import TypeVar
 
 from munin_py.access.caller import local_owner
 from munin_py.errors import AboveCeiling, Conflict, Refusal, StorageFault, Unavailable
-from munin_py.llm.endpoint import ModelFailure, Unreadable
 from munin_py.llm.model import LanguageModel
+from munin_py.llm.shapes import ModelFailure, Unreadable
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader, Writer
-from munin_py.night import dreams, learning
+from munin_py.night import dreams, learning, promoting
 from munin_py.night.agenda import READ_UP_TO, Agenda, agenda
 from munin_py.night.conflicts import find_conflicts
 from munin_py.night.distilling import find_distillations
@@ -168,7 +168,7 @@ class _Run:
                 await self._memory.write(NIGHT, learning.note_reading, batch, is_done=False)
             return
         self._outcome.promoted += await self._memory.write(
-            NIGHT, learning.take_in, self._outcome.night, reading.logs, reply.value
+            NIGHT, promoting.take_in, self._outcome.night, reading.logs, reply.value
         )
 
     async def _dream(self, entries: list[int]) -> None:

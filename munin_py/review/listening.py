@@ -1,17 +1,16 @@
 """What the language model picks out of a conversation, to add to what the rules find."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from munin_py.access.levels import Level
 from munin_py.errors import Refusal
-from munin_py.llm.endpoint import Shape, json_in
 from munin_py.llm.model import LanguageModel
 from munin_py.llm.prompt import Prompt
+from munin_py.llm.shapes import Shape, json_in, well_formed
 from munin_py.review.signals import Signal
 from munin_py.text.secrets import mask_secrets
 
@@ -31,7 +30,6 @@ REMINDER = 'Now answer as JSON, in this form: {"passages": [{"kind": "...", "tex
 
 
 class Answer(Shape):
-    # Anything goes here, so that one bad item does not cost the rest.
     passages: list[Any]
 
 
@@ -64,9 +62,7 @@ async def listen(model: LanguageModel, conversation: str, level: Level) -> Heard
 
 def _signals(answer: str, conversation: str) -> list[Signal]:
     said, signals = " ".join(conversation.split()), []
-    for item in json_in(answer, Answer).passages[:MOST_PASSAGES]:
-        with suppress(ValidationError):
-            passage = Passage.model_validate(item)
-            if (text := " ".join(passage.text.split())) and text in said:
-                signals.append(Signal(passage.kind, text, labelled=False))
+    for passage in well_formed(json_in(answer, Answer).passages[:MOST_PASSAGES], Passage):
+        if (text := " ".join(passage.text.split())) and text in said:
+            signals.append(Signal(passage.kind, text, labelled=False))
     return signals

@@ -5,9 +5,9 @@ from aiohttp import web
 
 from munin_py.access.levels import Level
 from munin_py.errors import AboveCeiling, Unavailable
-from munin_py.llm.endpoint import ModelFailure
 from munin_py.llm.model import LanguageModel
 from munin_py.llm.prompt import Prompt
+from munin_py.llm.shapes import ModelFailure
 
 
 def ask(munin, text="Hello", level=Level.PUBLIC):
