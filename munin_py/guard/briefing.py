@@ -14,6 +14,7 @@ from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.memory.tracking import DEFAULT_TRACKED, STATUS
 from munin_py.text.names import Scope
+from munin_py.text.times import local_day
 from munin_py.text.trust import quote
 from munin_py.text.words import shorten
 
@@ -68,7 +69,7 @@ def standing_text(reader: Reader, namespace: str) -> str:
     lines = [f"Munin keeps this project's memory in the namespace {namespace}."]
     if status := reader.state(namespace, STATUS):
         words = status.quoted(shorten(status.content, STATUS_CHARS))
-        lines += ["", f"Status as of {status.updated_at[:10]}:", words]
+        lines += ["", f"Status as of {local_day(status.updated_at, reader.zone)}:", words]
     if anchors := in_force(reader, namespace):
         # Constraints come first, since no signal may ever bring them up.
         newest = reversed(anchors)

@@ -5,6 +5,7 @@ from munin_py.memory.entry import Change
 from munin_py.memory.features import Concern, Feature
 from munin_py.memory.reader import Reader, Writer
 from munin_py.text.names import Scope
+from munin_py.text.times import local_day
 
 
 def protect(writer: Writer, change: Change) -> None:
@@ -43,9 +44,8 @@ def concerns(reader: Reader, scope: Scope) -> Iterator[Concern]:
             )
         elif state == "due_for_review" and (due := anchor.terms.review_after):
             action = "Check that it still holds: supersede it, or call fix with a new review_after."
-            yield Concern(
-                entry, "anchor_review", "low", f"Due for review since {due[:10]}.", action, due
-            )
+            reason = f"Due for review since {local_day(due, reader.zone)}."
+            yield Concern(entry, "anchor_review", "low", reason, action, due)
 
 
 FEATURE = Feature(guards=[protect], followers=[carry_over], concerns=[concerns])

@@ -87,9 +87,9 @@ class Weakening(AboutAnchor):
             terms.superseded_by = self.superseded_by
         elif self.hit_term:
             terms.dismissed[self.hit_term.casefold()] = self.rationale or ""
-            writer.db.execute(
-                "DELETE FROM drift WHERE entry = ? AND term = ? COLLATE NOCASE",
-                (entry.seq, self.hit_term),
+            writer.db.executemany(
+                "DELETE FROM drift WHERE entry = ? AND term = ?",
+                [(entry.seq, t) for t in terms.violation_signal if t.casefold() in terms.dismissed],
             )
         change_terms(writer, anchor, self.change)
         return Applied()
@@ -120,7 +120,7 @@ class OpenOption(AboutAnchor):
         return Applied(decision)
 
     def _decision(self) -> Draft:
-        tags = ["decision", *(["untrusted"] if self.untrusted else [])]
+        tags = self.tagged("decision")
         return Draft(self.namespace, content=f"Decided: {self.statement}", tags=tags)
 
 

@@ -16,13 +16,14 @@ from munin_py.mind.entries import (
     PREVIEW,
     Shown,
     item_draft,
+    linked,
     memory_with_id,
     note_clock,
     require_room,
     shown,
     with_fields,
 )
-from munin_py.mind.experiences import grip_of, linked
+from munin_py.mind.experiences import grip_of
 
 MOST_OPEN = 500
 SITS_WITH = "sits_with"

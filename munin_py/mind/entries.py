@@ -63,6 +63,11 @@ def memory_with_id(reader: Reader, entry_id: str) -> Entry:
     return entry
 
 
+def linked(reader: Reader, origin: Entry, predicate: str) -> list[Entry]:
+    targets = "seq IN (SELECT target FROM links WHERE origin = ? AND predicate = ?)"
+    return reader.select(targets, origin.seq, predicate)
+
+
 def note_clock(writer: Writer, entry: Entry) -> None:
     """Have upkeep start an entry's time again if the clock that started it was not synced."""
     if not writer.memory.clock.synced():

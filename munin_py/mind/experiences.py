@@ -1,6 +1,5 @@
-"""Experiences, the cues that call memories up, and the weather that recent ones make."""
+"""What a mind lives through, and the weather that its recent experiences make."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any, TypedDict
@@ -8,18 +7,15 @@ from typing import Any, TypedDict
 from munin_py.access.minds import area
 from munin_py.clock import shifted
 from munin_py.errors import Invalid
-from munin_py.graph.links import link
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import save
-from munin_py.mind.entries import PREVIEW, Shown, item_draft, shown
+from munin_py.mind.entries import PREVIEW, Shown, shown
 from munin_py.text.trust import injection_flags, quote_preview
 
-KIND, CUE, CONVERSATION = "experience", "cue", "conversation"
+KIND, CONVERSATION = "experience", "conversation"
 CHARGE = "charge:"
-CALLS_UP = "calls_up"
-MOST_CALLED_UP = 20
 CHARGES_SHOWN = 12
 READING_TRIES = 3
 
@@ -53,46 +49,6 @@ def grip_of(reader: Reader, entry: Entry) -> float | None:
         "SELECT salience, vividness, grip FROM mind_experiences WHERE entry = ?", (entry.seq,)
     ).get
     return max((figure for figure in row or () if figure is not None), default=None)
-
-
-def add_cue(writer: Writer, mind: str, cue: str, memory: Entry) -> Entry:
-    if not _words(cue).strip():
-        raise Invalid("A cue holds at least one word.")
-    entry = save(writer, item_draft(area(mind, "cues"), CUE, cue)).entry
-    link(writer, entry, memory, CALLS_UP)
-    return entry
-
-
-def _words(text: str) -> str:
-    words = re.findall(r"[^\W_]+", text.casefold())
-    return f" {' '.join(words)} "
-
-
-class CalledUp(Shown):
-    cue: str
-    cue_id: str
-
-
-def called_up(reader: Reader, mind: str, text: str) -> list[CalledUp]:
-    """The memories whose cue is in a text, whatever its case and punctuation."""
-    said, found = _words(text), list[CalledUp]()
-    in_force = "kind = ? AND namespace = ? AND coalesce(valid_until > ?, 1) ORDER BY seq DESC"
-    for cue in reader.select(in_force, CUE, area(mind, "cues"), reader.now):
-        words = _words(cue.content)
-        # Chinese, Japanese and Thai put no spaces between words.
-        phrase = words.strip() if re.search("[\u0e00-\u0eff\u3040-\u9fff]", words) else words
-        if phrase in said:
-            for memory in linked(reader, cue, CALLS_UP):
-                named = cue.preview(PREVIEW)
-                found.append({**shown(memory, mind, PREVIEW), "cue": named, "cue_id": cue.id})
-        if len(found) >= MOST_CALLED_UP:
-            break
-    return found
-
-
-def linked(reader: Reader, origin: Entry, predicate: str) -> list[Entry]:
-    targets = "seq IN (SELECT target FROM links WHERE origin = ? AND predicate = ?)"
-    return reader.select(targets, origin.seq, predicate)
 
 
 class Experience(Shown):

@@ -11,9 +11,7 @@ from munin_py.llm.shapes import Shape
 from munin_py.memory.draft import Draft
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import rehearse, save
-from munin_py.night.entry_operations import live_entry
-from munin_py.review.operation import Applied, Operation
-from munin_py.review.proposed import UNTRUSTED_TAG
+from munin_py.review.operation import Applied, Operation, live_entry
 
 Phrase = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -51,7 +49,7 @@ class Feel(Felt, Operation):
             raise Invalid("Only a mind has feelings, and that namespace is in no mind's home.")
         feeling = Feeling(subject=self.subject, feeling=self.feeling, intensity=self.intensity)
         draft = feeling_draft(writer, mind, feeling)
-        tags = [*(draft.tags or ()), *([UNTRUSTED_TAG] if self.untrusted else [])]
+        tags = self.tagged(*draft.tags or ())
         return replace(draft, tags=tags, sources=[live_entry(writer, self.source_id)])
 
 

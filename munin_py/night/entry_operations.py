@@ -11,20 +11,12 @@ from munin_py.memory.committing import guard
 from munin_py.memory.deleting import Target, covered, move_to_bin
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Change, Entry
-from munin_py.memory.reader import Reader, Writer
+from munin_py.memory.reader import Writer
 from munin_py.memory.writing import rehearse, save
 from munin_py.night.material import may_repeat
-from munin_py.review.operation import Applied, Operation
-from munin_py.review.proposed import UNTRUSTED_TAG
+from munin_py.review.operation import Applied, Operation, live_entry
 
 MERGED_INTO = "merged_into"
-
-
-def live_entry(reader: Reader, entry_id: str) -> Entry:
-    entry = reader.entry(entry_id)
-    if entry is None or not entry.is_live:
-        raise Conflict("The entry has been corrected or deleted.")
-    return entry
 
 
 def next_version(entry: Entry, content: str) -> Draft:
@@ -139,7 +131,7 @@ class Note(Operation):
             self.namespace,
             self.key,
             self.content,
-            tags=[self.tag, UNTRUSTED_TAG] if self.untrusted else [self.tag],
+            tags=self.tagged(self.tag),
             create_if_absent=self.key is not None,
             sources=sources,
         )

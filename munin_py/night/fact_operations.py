@@ -13,8 +13,8 @@ from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import rehearse
-from munin_py.night.entry_operations import Retire, live_entry, next_version
-from munin_py.review.operation import Applied, Operation
+from munin_py.night.entry_operations import Retire, next_version
+from munin_py.review.operation import Applied, Operation, live_entry
 
 
 class AssertFact(Operation):

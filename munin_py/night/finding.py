@@ -1,6 +1,5 @@
 """Something worth proposing, as a pass finds it and as it is kept until its turn."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from munin_py.access.levels import Level
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.night.material import addressee
+from munin_py.review.filing import fingerprint_of
 from munin_py.review.operation import Operation
 from munin_py.settings.night import Pass
 
@@ -65,7 +65,6 @@ def finding(
         across_namespaces=float(len({source.namespace for source in sources}) > 1),
         untrusted=float(any(source.untrusted for source in sources)),
     )
-    named = json.dumps([caller.principal, name, *lead.identity])
     found = Finding(
         name,
         caller.principal,
@@ -73,7 +72,7 @@ def finding(
         max(source.level for source in sources),
         evidence,
         {e.seq: None for e in tied} | {e.seq: e.updated_at for e in sources},
-        hashlib.sha256(named.encode()).hexdigest(),
+        fingerprint_of(caller.principal, name, *lead.identity),
         Held(operation=lead.operation.as_json(), reason=lead.reason),
     )
     return [found]

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from apsw import format_sql_value
+
 from munin_py.clock import shifted
 from munin_py.graph.fact import KIND as FACT
 from munin_py.memory.entry import Change, Entry, lineage
@@ -18,9 +20,9 @@ NEWS_HOURS = 24
 def is_callers(reader: Reader) -> str:
     """The SQL condition for a finding `f` of the caller's that it may see, with all its entries."""
     caller = reader.caller
-    principal = caller.principal.replace("'", "''")
+    principal = format_sql_value(caller.principal)
     return f"""
-        f.principal = '{principal}' AND {caller.sees("f")} AND NOT EXISTS (
+        f.principal = {principal} AND {caller.sees("f")} AND NOT EXISTS (
             SELECT 1 FROM night_sources s CROSS JOIN entries e ON e.seq = s.entry
             WHERE s.finding = f.id AND NOT {caller.sees("e")}
         )

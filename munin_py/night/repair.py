@@ -10,14 +10,13 @@ from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry, lineage, stored_entries
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import rehearse, save
-from munin_py.night.entry_operations import Retire, live_entry, next_version
+from munin_py.night.entry_operations import Retire, next_version
 from munin_py.night.fact_operations import AssertFact
 from munin_py.night.finding import Finding, Lead, finding
 from munin_py.night.grounding import states
 from munin_py.night.synthesis import is_kept_up
 from munin_py.night.wording import citation, gist
-from munin_py.review.operation import Applied, Operation
-from munin_py.review.proposed import UNTRUSTED_TAG
+from munin_py.review.operation import Applied, Operation, live_entry
 
 Choice = Literal["keep", "rethink", "retire"]
 HOW_TO_CHOOSE = (
@@ -68,7 +67,7 @@ class Repair(Operation):
 
     def _new_text(self, writer: Writer, entry: Entry) -> Draft:
         """It stays tied to all of its sources, so that forgetting one still reaches it."""
-        tags = [*entry.tags, UNTRUSTED_TAG] if self.untrusted else None
+        tags = self.tagged(*entry.tags) if self.untrusted else None
         draft = next_version(entry, self.content or "")
         return replace(draft, tags=tags, sources=_sources(writer, entry.seq))
 

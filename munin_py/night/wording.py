@@ -1,13 +1,12 @@
 """Comparing texts by their words, and quoting them a line at a time."""
 
 import re
-from datetime import datetime
 
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
 from munin_py.search.english import STOP_WORDS
 from munin_py.search.words import words
-from munin_py.settings.owner import Owner
+from munin_py.text.times import local_day
 from munin_py.text.words import shorten
 from munin_py.views.prose import first_line
 
@@ -40,8 +39,7 @@ def gist(entry: Entry) -> str:
 
 
 def day_of(reader: Reader, at: str) -> str:
-    zone = reader.settings.of(Owner).display_timezone
-    return datetime.fromisoformat(at).astimezone(zone).date().isoformat()
+    return local_day(at, reader.zone).isoformat()
 
 
 def citation(log: Entry) -> str:

@@ -1,14 +1,19 @@
-"""Previewing, approving, editing, declining and undoing a proposal."""
+"""Approving, editing, declining and undoing a proposal."""
 
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypedDict
 
 from munin_py.access.caller import Caller
-from munin_py.errors import Conflict, Denied, Invalid, Refusal
+from munin_py.errors import Conflict, Invalid, Refusal
 from munin_py.memory.memory import Memory
-from munin_py.memory.reader import Reader, Writer
-from munin_py.memory.showing import Trust
+from munin_py.memory.reader import Writer
 from munin_py.review.filing import new_proposal, screen
+from munin_py.review.obstacles import (
+    ReviewExpired,
+    obstacle_to,
+    open_operation,
+    require_authority,
+    require_open,
+)
 from munin_py.review.operation import Operation, parse_operation
 from munin_py.review.proposal import (
     IS_OPEN,
@@ -22,22 +27,9 @@ from munin_py.review.proposal import (
     stored_proposals,
     tie,
 )
-from munin_py.review.showing import shown_operation, trust
 from munin_py.text.secrets import refuse_secrets
 
 MAX_REASON = 2000
-
-
-class SourceChanged(Conflict):
-    code = "source_changed"
-
-
-class TargetConflict(Conflict):
-    code = "target_conflict"
-
-
-class ReviewExpired(InvalidTransition):
-    code = "review_expired"
 
 
 class NotUndoable(InvalidTransition):
@@ -48,64 +40,11 @@ class PayloadExpired(InvalidTransition):
     code = "payload_expired"
 
 
-class Freshness(TypedDict):
-    status: str
-    conflicts: list[dict[str, str]]
-
-
-class Preview(Trust):
-    proposal_id: str
-    status: str
-    classification: str
-    source_freshness: Freshness
-    preview_wrote_memory: bool
-    approval_would_write_memory: bool
-    approval_status: str
-    persisted_status: NotRequired[str]
-    exact_operation: NotRequired[dict[str, Any]]
-    approval_error: NotRequired[dict[str, str]]
-
-
 @dataclass(frozen=True)
 class Decided:
     proposal: Proposal
     duplicate: bool = False
     """It had been done before, so nothing changed."""
-
-
-def preview_proposal(reader: Reader, proposal_id: str) -> Preview:
-    """What approval would do now. It runs approval's own checks, and writes nothing."""
-    proposal = find_proposal(reader, proposal_id)
-    status, obstacle, conflicts = proposal.status_for(reader), None, []
-    if status == "approved":
-        outcome = "duplicate_noop"
-    elif (obstacle := _obstacle(Writer(**vars(reader)), proposal)) is None:
-        outcome = "would_write"
-    elif isinstance(obstacle, Conflict):
-        outcome = "would_conflict"
-        conflicts = _stale_sources(reader, proposal) or [{"reason": obstacle.code}]
-    else:
-        outcome = "not_approvable"
-    preview: Preview = {
-        "proposal_id": proposal.id,
-        "status": status,
-        "classification": proposal.level.label,
-        "source_freshness": {
-            "status": "conflict" if conflicts else "fresh",
-            "conflicts": conflicts,
-        },
-        "preview_wrote_memory": False,
-        "approval_would_write_memory": outcome == "would_write",
-        "approval_status": outcome,
-        **trust(proposal),  # type: ignore[typeddict-item]
-    }
-    if status != proposal.status:
-        preview["persisted_status"] = proposal.status
-    if proposal.payload and outcome != "not_approvable":
-        preview["exact_operation"] = shown_operation(proposal, proposal.payload.current)
-    if obstacle:
-        preview["approval_error"] = {"code": obstacle.code, "message": obstacle.message}
-    return preview
 
 
 async def approve(
@@ -126,7 +65,7 @@ def _approve(writer: Writer, proposal_id: str, shown_at: str | None) -> Decided 
         return Decided(proposal, duplicate=True)
     if proposal.status in OPEN and shown_at not in (None, proposal.updated_at):
         raise Conflict("The proposal was edited after you saw it. Look at it again.")
-    if obstacle := _obstacle(writer, proposal):
+    if obstacle := obstacle_to(writer, proposal):
         if isinstance(obstacle, Conflict):
             record(writer, proposal, "approval_conflict", code=obstacle.code)
         elif isinstance(obstacle, ReviewExpired) and proposal.status in OPEN:
@@ -154,54 +93,6 @@ def _approve(writer: Writer, proposal_id: str, shown_at: str | None) -> Decided 
     return Decided(proposal)
 
 
-def _obstacle(writer: Writer, proposal: Proposal) -> Refusal | None:
-    """Why the proposal cannot be approved now. Changes nothing."""
-    if proposal.status_for(writer) == "expired":
-        return ReviewExpired("The proposal has expired. Store it directly if it still holds.")
-    try:
-        operation = _open_operation(writer, proposal)
-        _require_authority(writer, operation)
-        if _stale_sources(writer, proposal):
-            return SourceChanged(
-                "An entry that the proposal rests on has changed. Read it, then edit the proposal "
-                "(resending its operation will do) or decline it."
-            )
-        operation.check(writer)
-    except Conflict:
-        return TargetConflict(
-            "The entry that the proposal would write has changed. Read it, then edit or decline "
-            "the proposal."
-        )
-    except Refusal as refusal:
-        return refusal
-    return None
-
-
-def _stale_sources(reader: Reader, proposal: Proposal) -> list[dict[str, str]]:
-    return [
-        {"id": source.entry_id, "reason": "changed" if source.entry else "deleted"}
-        for source in sources_of(reader, proposal)
-        if not source.is_fresh
-    ]
-
-
-def _require_open(reader: Reader, proposal: Proposal) -> None:
-    if (status := proposal.status_for(reader)) not in OPEN:
-        raise InvalidTransition(f"The proposal is closed: its status is {status}.", status=status)
-
-
-def _open_operation(reader: Reader, proposal: Proposal) -> Operation:
-    _require_open(reader, proposal)
-    assert proposal.payload
-    return parse_operation(proposal.payload.current)
-
-
-def _require_authority(writer: Writer, operation: Operation) -> None:
-    writer.caller.require_write(operation.namespace)
-    if operation.in_person and not writer.caller.in_person:
-        raise Denied("Only a person can decide this, in the console or with munin-admin review.")
-
-
 def _checked_reason(writer: Writer, reason: str) -> str:
     writer.caller.require_writable()
     if not 0 < len(reason.strip()) <= MAX_REASON:
@@ -214,9 +105,9 @@ def edit(writer: Writer, proposal_id: str, operation: Operation, reason: str) ->
     """Replace the operation. Its target and sources are taken as they are now."""
     reason = _checked_reason(writer, reason)
     proposal = find_proposal(writer, proposal_id)
-    current = _open_operation(writer, proposal)
-    _require_authority(writer, current)
-    _require_authority(writer, operation)
+    current = open_operation(writer, proposal)
+    require_authority(writer, current)
+    require_authority(writer, operation)
     if proposal.undo_of or not current.family or current.family != operation.family:
         raise Invalid("This proposal cannot be changed into that. Approve or decline it as it is.")
     flags = screen(writer, operation)
@@ -246,7 +137,7 @@ def decline(writer: Writer, proposal_id: str, reason: str) -> Decided:
     proposal = find_proposal(writer, proposal_id)
     if proposal.status == "declined":
         return Decided(proposal, duplicate=True)
-    _require_open(writer, proposal)
+    require_open(writer, proposal)
     record(writer, proposal, "declined", "declined", reason=reason)
     return Decided(proposal)
 

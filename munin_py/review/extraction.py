@@ -1,8 +1,8 @@
-"""Turning a conversation into suggested operations, and filing them as proposals."""
+"""Extracting from a conversation: where it belongs, what is new in it, and filing that."""
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from munin_py.access.caller import Caller
@@ -12,17 +12,14 @@ from munin_py.llm.model import LanguageModel
 from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader, Writer
-from munin_py.memory.status_update import StatusFields
-from munin_py.memory.tracking import STATUS, is_tracked
+from munin_py.memory.tracking import STATUS
 from munin_py.review.filing import Filing, propose
 from munin_py.review.listening import listen
 from munin_py.review.proposal import Proposal
-from munin_py.review.proposed import Log, UpdateStatus, Write
-from munin_py.review.signals import Signal, find_signals
+from munin_py.review.signals import Signal, find_signals, plain
+from munin_py.review.suggesting import Signals, suggestions_for
 from munin_py.settings.owner import Owner
-from munin_py.text.names import Scope
 from munin_py.text.secrets import mask_secrets
-from munin_py.text.status import Status, parse_status, says_none, steps_in
 from munin_py.text.trust import injection_flags
 from munin_py.text.words import significant_words
 from munin_py.views.resume import resolve_project
@@ -30,17 +27,13 @@ from munin_py.views.standing import standings
 
 MAX_CONVERSATION = 500_000
 MAX_RELATED = 5
-MAX_GUESSED_STEPS = 10
 MAX_CANDIDATES = 3
 NAME_WEIGHT = 5
 LEAST_MATCH = 2
-PEOPLE = Scope.of_pattern("people/*")
 # Words that any status and any planning talk share, and that so point to no project.
 COMMON_WORDS = significant_words(
     "phase current work blockers next steps notes none unspecified decided need user assistant"
 )
-
-Signals = dict[str, list[Signal]]
 
 
 @dataclass(frozen=True)
@@ -99,7 +92,7 @@ def extract(reader: Reader, conversation: Conversation, most: int) -> Extraction
     target = found.candidates[0]
     found.related = _related(reader, target)
     signals = _new_signals(_all_signals(text, aliases, conversation.heard), found)
-    suggestions = list(_suggestions(reader, target, signals, found.warnings))
+    suggestions = list(suggestions_for(reader, target, signals, found.warnings))
     if len(suggestions) > most:
         found.warnings.append(f"{len(suggestions) - most} more suggestions were left out.")
     elif not suggestions:
@@ -151,7 +144,6 @@ def _candidates(reader: Reader, conversation: Conversation) -> list[str]:
 
 
 def _related(reader: Reader, target: str) -> list[Entry]:
-
     return [
         *reader.select("namespace = ? AND key = ?", target, STATUS),
         *reader.select("namespace = ? AND key IS NULL ORDER BY dated_at DESC LIMIT 2", target),
@@ -162,121 +154,31 @@ def _related(reader: Reader, target: str) -> list[Entry]:
     ][:MAX_RELATED]
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".")
-
-
 def _all_signals(text: str, aliases: Sequence[str], heard: Sequence[Signal]) -> list[Signal]:
     """The rules' signals come last, where they win, after those that only the model found."""
     ruled = list(find_signals(text, aliases))
-    known = [_plain(signal.text) for signal in ruled] if heard else []
+    known = [plain(signal.text) for signal in ruled] if heard else []
 
     def is_known(said: str) -> bool:
         return any(
             said in other or (len(other) * 2 > len(said) and other in said) for other in known
         )
 
-    return [*(signal for signal in heard if not is_known(_plain(signal.text))), *ruled]
+    return [*(signal for signal in heard if not is_known(plain(signal.text))), *ruled]
 
 
 def _new_signals(said: Sequence[Signal], found: Extraction) -> Signals:
-    stored = {_plain(entry.content) for entry in found.related}
+    stored = {plain(entry.content) for entry in found.related}
     signals: dict[str, dict[str, Signal]] = defaultdict(dict)
     repeats = 0
     for signal in said:
-        if (plain := _plain(signal.text)) in stored:
+        if (words := plain(signal.text)) in stored:
             repeats += 1
         else:
             # Saying a thing again moves it to the end only where the last word counts.
             if signal.kind in ("phase", "lifecycle", "blockers", "current_work"):
-                signals[signal.kind].pop(plain, None)
-            signals[signal.kind].setdefault(plain, signal)
+                signals[signal.kind].pop(words, None)
+            signals[signal.kind].setdefault(words, signal)
     if repeats:
         found.warnings.append(f"Skipped {repeats} that a related entry already says.")
     return defaultdict(list, {kind: list(new.values()) for kind, new in signals.items()})
-
-
-def _suggestions(
-    reader: Reader, target: str, signals: Signals, warnings: list[str]
-) -> Iterator[Filing]:
-    signals["step"] = _likeliest_steps(signals["step"], warnings)
-    for decision in signals["decision"]:
-        log = Log(namespace=target, content=decision.text, tags=["decision"])
-        yield _filing(log, "The conversation states a decision.", [decision])
-    if is_tracked(reader, target):
-        yield from _status_update(reader, target, signals)
-    else:
-        notes = Write(namespace=target, key="notes", content="", tags=["note"])
-        yield from _addition(reader, notes, signals["step"])
-    if PEOPLE.holds(target):
-        profile = Write(namespace=target, key="profile", content="", tags=["preference"])
-        yield from _addition(reader, profile, signals["preference"])
-    elif signals["preference"]:
-        warnings.append("Preferences are kept only in people/*. Give such a namespace_hint.")
-
-
-def _likeliest_steps(steps: list[Signal], warnings: list[str]) -> list[Signal]:
-    """A long talk says "will" and "should" hundreds of times. Its last words count most."""
-    guesses = [step for step in steps if not step.labelled]
-    if left_out := set(guesses[:-MAX_GUESSED_STEPS]):
-        warnings.append(f"{len(left_out)} earlier sentences that may be steps were left out.")
-    return [step for step in steps if step not in left_out]
-
-
-def _filing(
-    operation: Log | Write | UpdateStatus,
-    reason: str,
-    signals: Sequence[Signal],
-    changed: Entry | None = None,
-) -> Filing:
-    is_guess = any(signal.kind == "step" and not signal.labelled for signal in signals)
-    confidence = 0.6 if is_guess else 0.95 if all(s.labelled for s in signals) else 0.85
-    excerpt = "\n".join(signal.text for signal in signals)
-    return Filing(operation, [reason], confidence, excerpt, sources=[changed] if changed else ())
-
-
-def _status_update(reader: Reader, target: str, signals: Signals) -> Iterator[Filing]:
-    def last(kind: str) -> str | None:
-        return signals[kind][-1].text if signals[kind] else None
-
-    blockers = last("blockers")
-    is_blocked = blockers is not None and not says_none(blockers)
-    if is_blocked:
-        blockers = "\n".join(s.text for s in signals["blockers"] if not says_none(s.text))
-    current = reader.state(target, STATUS)
-    status = (parse_status(current.content) if current else None) or Status()
-    # A step left out of the list counts as done, so new ones go after those that are there.
-    known = set(map(_plain, status.next_steps))
-    steps = [signal.text for signal in signals["step"] if _plain(signal.text) not in known]
-    patch = StatusFields(
-        phase=last("phase"),
-        current_work=last("current_work"),
-        blockers=blockers,
-        next_steps=[*status.next_steps, *steps] if steps else None,
-        lifecycle=last("lifecycle") or ("blocked" if is_blocked else None),
-    )
-    if patch == StatusFields():
-        return
-    said = [s for kind in (*vars(patch), "step") for s in signals[kind]]
-    untrusted = bool(steps and status.next_steps and current and current.untrusted)
-    update = UpdateStatus(namespace=target, status_patch=patch, untrusted=untrusted)
-    yield _filing(update, "The conversation says where the project stands.", said, current)
-
-
-def _addition(reader: Reader, empty: Write, signals: list[Signal]) -> Iterator[Filing]:
-    """A write that adds lines to a key. What the key says already stays."""
-    current = reader.state(empty.namespace, empty.key)
-    known = set(map(_plain, steps_in(current.content))) if current else set()
-    if not (signals := [signal for signal in signals if _plain(signal.text) not in known]):
-        return
-    lines = "\n".join(f"- {signal.text}" for signal in signals)
-    write = empty.model_copy(update={"content": lines})
-    if current:
-        kept = {
-            "content": f"{current.content.rstrip()}\n{lines}",
-            "tags": list(dict.fromkeys([*current.tags, *(empty.tags or ())])),
-            "valid_until": None if current.is_expired(reader.now) else current.valid_until,
-            "untrusted": current.untrusted,
-        }
-        write = empty.model_copy(update=kept)
-    yield _filing(write, f"The conversation has lines for {empty.key}.", signals, current)

@@ -73,13 +73,16 @@ def propose(writer: Writer, filing: Filing, *, fingerprint: str | None = None) -
 def propose_once(writer: Writer, filing: Filing, *identity: str) -> Proposal | None:
     """File, unless one of this kind and identity (entry ids, say) waits or has been decided."""
     principal = filing.principal or writer.caller.principal
-    named = json.dumps([principal, filing.operation.action, *identity])
-    fingerprint = hashlib.sha256(named.encode()).hexdigest()
+    fingerprint = fingerprint_of(principal, filing.operation.action, *identity)
     is_known = writer.db.execute(
         "SELECT count(*) FROM proposals WHERE fingerprint = ? AND status NOT IN (?, ?)",
         (fingerprint, "expired", "failed"),
     ).get
     return None if is_known else propose(writer, filing, fingerprint=fingerprint)
+
+
+def fingerprint_of(*identity: str) -> str:
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
 def new_proposal(writer: Writer, operation: Operation, key: str | None, level: Level) -> Proposal:

@@ -10,10 +10,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from munin_py.access.levels import Level
 from munin_py.discovery import declared
-from munin_py.errors import Invalid
+from munin_py.errors import Conflict, Invalid
 from munin_py.memory.entry import Entry
-from munin_py.memory.reader import Writer
+from munin_py.memory.reader import Reader, Writer
 from munin_py.text.names import clean_namespace
+
+UNTRUSTED_TAG = "untrusted"
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,20 @@ class Operation(BaseModel):
     def apply(self, writer: Writer) -> Applied:
         """Make the change, as the approver and through the write path."""
 
+    def tagged(self, *tags: str) -> list[str]:
+        """Tags for what it stores, with the mark of untrusted text if that is due."""
+        return [*tags, UNTRUSTED_TAG] if self.untrusted else list(tags)
+
     def as_json(self) -> dict[str, Any]:
         given = self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
         return {"action": self.action, **given}
+
+
+def live_entry(reader: Reader, entry_id: str) -> Entry:
+    entry = reader.entry(entry_id)
+    if entry is None or not entry.is_live:
+        raise Conflict("The entry has been corrected or deleted.")
+    return entry
 
 
 @cache

@@ -19,7 +19,6 @@ from munin_py.review.operation import Applied, Operation, Prepared
 from munin_py.text.names import clean_key
 from munin_py.text.times import parse_time
 
-UNTRUSTED_TAG = "untrusted"
 WITHDRAWAL = "Withdrawn: the approval of this log was undone."
 
 Time = Annotated[str, AfterValidator(lambda text: text and parse_time(text, UTC))]
@@ -77,7 +76,7 @@ class EntryOperation(Operation):
         if not self.untrusted:
             return draft
         tags = draft.tags or rehearse(writer, draft).entry.tags
-        return replace(draft, tags=[*tags, UNTRUSTED_TAG])
+        return replace(draft, tags=self.tagged(*tags))
 
 
 class Log(EntryOperation):

@@ -49,6 +49,11 @@ class Signal:
     labelled: bool
 
 
+def plain(text: str) -> str:
+    """The form in which two sayings of one thing are equal."""
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
 def find_signals(conversation: str, more_speakers: Sequence[str] = ()) -> Iterator[Signal]:
     speakers = {*SPEAKERS, *(name.lower() for name in more_speakers)}
     listing = None  # the kind of the label above, whose items may follow

@@ -261,3 +261,20 @@ async def test_one_who_may_only_write_can_declare_anchors_that_begin_alike(munin
     scout = await munin.member("scout", {"projects/*": "write"}, "agent")
 
     assert await declare(scout) != await declare(scout)
+
+
+async def test_a_review_is_due_on_the_day_that_was_given(owner):
+    await declare(owner, review_after="2030-06-10")
+
+    assert "Due for review since 2030-06-10." in str(await owner.call("memory_attention"))
+
+
+async def test_dismissing_a_term_in_any_case_clears_its_drift(owner):
+    anchor = await declare(owner, violation_signal=["Ölbibliothek"])
+    diff = DIFF.format("+").replace("mongoose", "Ölbibliothek")
+    await owner.call("memory_anchor", action="report", **SHOP, diff=diff)
+    assert await states(owner) == ["drifting"]
+
+    await owner.call("memory_anchor", action="dismiss", id=anchor, hit_term="ölbibliothek")
+
+    assert await states(owner) == ["aligned"]

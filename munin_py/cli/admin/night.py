@@ -57,7 +57,7 @@ def undo(night: str | None) -> None:
 
     NIGHT is its time as the report gives it. Default: the latest that promoted any.
     """
-    from munin_py.night.report import undo_promotions
+    from munin_py.night.undoing import undo_promotions
 
     retracted = writing(undo_promotions, night)
     show({"retracted": retracted}, f"Facts retracted: {retracted}.")

@@ -5,6 +5,7 @@ import click
 from munin_py.cli.admin._common import as_owner, global_options, reading, show, show_table, writing
 from munin_py.memory.reader import Reader
 from munin_py.review import deciding
+from munin_py.review.previewing import Preview, preview_proposal
 from munin_py.review.proposal import STATUSES
 from munin_py.review.showing import WAITING, Detailed, get_proposal, list_proposals
 from munin_py.text.names import Scope
@@ -34,8 +35,8 @@ def list_(status: str, namespace: str | None, limit: int) -> None:
     show_table(rows, "id", "status", "target_namespace", "change", empty="No proposals.")
 
 
-def _inspect(reader: Reader, proposal_id: str) -> tuple[Detailed, deciding.Preview]:
-    return get_proposal(reader, proposal_id), deciding.preview_proposal(reader, proposal_id)
+def _inspect(reader: Reader, proposal_id: str) -> tuple[Detailed, Preview]:
+    return get_proposal(reader, proposal_id), preview_proposal(reader, proposal_id)
 
 
 @command.command("show")

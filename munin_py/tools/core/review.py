@@ -3,8 +3,9 @@
 from typing import Annotated, Any, Literal
 
 from munin_py.errors import Invalid
-from munin_py.review.deciding import approve, decline, edit, prepare_undo, preview_proposal
+from munin_py.review.deciding import approve, decline, edit, prepare_undo
 from munin_py.review.operation import Operation, kinds, parse_operation
+from munin_py.review.previewing import preview_proposal
 from munin_py.review.proposed import EntryOperation
 from munin_py.review.showing import get_proposal, list_proposals
 from munin_py.settings import Classification

@@ -12,8 +12,11 @@ from munin_py.memory.reader import Writer
 from munin_py.review.extraction import Conversation, extract
 from munin_py.review.filing import Filing, propose_once
 from munin_py.review.proposed import Log
+from munin_py.review.signals import plain
 from munin_py.search.request import Filters, Request
+from munin_py.settings.owner import Owner
 from munin_py.text.names import Scope
+from munin_py.text.times import local_day
 from munin_py.text.trust import quote
 from munin_py.tools.arguments import Arguments, Namespace
 from munin_py.tools.guard.anchors import Text
@@ -84,7 +87,8 @@ async def prompt(call: Call, args: PromptArgs) -> Context:
         strong = [h for h in found.hits if not h.is_weak and h.entry.kind != letters.KIND]
         for hit in strong[:MATCHES_SHOWN]:
             entry, words = hit.entry, hit.entry.content[hit.span.start : hit.span.stop]
-            lines.append(f"{entry.dated_at[:10]}, id {entry.id}: {briefing.one_line(words)}")
+            day = local_day(entry.dated_at, call.memory.settings.of(Owner).display_timezone)
+            lines.append(f"{day}, id {entry.id}: {briefing.one_line(words)}")
     quoted = quote("\n".join(lines))
     return {"context": f"From Munin, in case it helps:\n{quoted}" if lines else ""}
 
@@ -103,7 +107,7 @@ def _propose(writer: Writer, decisions: list[Filing]) -> int:
     proposed = 0
     for decision in decisions:
         filing = replace(decision, related=(), principal=person_behind(writer.caller))
-        words = " ".join(decision.excerpt.casefold().split()).rstrip(".")
+        words = plain(decision.excerpt)
         proposed += bool(propose_once(writer, filing, decision.operation.namespace, words))
     return proposed
 

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import StringConstraints, model_validator
 
 from munin_py.errors import Invalid
 from munin_py.tools.arguments import Arguments
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class MindArgs(Arguments):
@@ -29,8 +28,9 @@ class MindArgs(Arguments):
         fitting = [a for a in self.takes if not self._stray(a) and not self._missing(a)]
         return self.model_copy(update={"action": fitting[0]}) if len(fitting) == 1 else self
 
-    def given(self, action: str) -> dict[str, Any]:
-        """An action's arguments. One meant for another action is refused rather than lost."""
+    def given(self) -> dict[str, Any]:
+        """The action's arguments. One meant for another action is refused rather than lost."""
+        action = dict(self)["action"]
         names = self._names(action)
         if stray := self._stray(action):
             raise Invalid(f"{action} takes no {stray[0]}. It takes: {', '.join(names) or 'none'}.")

@@ -38,7 +38,7 @@ class Pinned(TypedDict):
 
 def _read(reader: Reader, args: AttendArgs) -> Attention | Weather:
     mind = reached(reader, args.mind, "read")
-    args.given(args.action)
+    args.given()
     items = open_items(reader, mind)
     if args.action == "weather":
         return {**climate(reader, mind, args.days), "load": attention.load(reader, items)}
@@ -46,7 +46,7 @@ def _read(reader: Reader, args: AttendArgs) -> Attention | Weather:
 
 
 def _change(writer: Writer, args: AttendArgs) -> Pinned:
-    mind, entry_id = reached(writer, args.mind), args.given(args.action)["id"]
+    mind, entry_id = reached(writer, args.mind), args.given()["id"]
     if args.action == "pin":
         return {"status": "pinned", "id": attention.pin(writer, mind, entry_id).id}
     return {"status": "released", "id": attention.release(writer, mind, entry_id).id}

@@ -7,9 +7,10 @@ from pydantic import Field
 from munin_py.memory.reader import Reader, Writer
 from munin_py.mind import carrying
 from munin_py.mind.carrying import ShownItem, Wanted, show_item
+from munin_py.mind.documents import Share
 from munin_py.mind.reach import reached
 from munin_py.tools.arguments import Count, EntryId, clamped
-from munin_py.tools.mind._arguments import MindArgs, Share, Text
+from munin_py.tools.mind._arguments import MindArgs, Text
 from munin_py.tools.tool import Call, Effect, tool
 
 MOST_DEPENDENCIES = 50
@@ -51,7 +52,7 @@ class Items(TypedDict):
 
 def _list(reader: Reader, args: CarryArgs) -> Items:
     mind = reached(reader, args.mind, "read")
-    args.given(args.action)
+    args.given()
     statuses = [args.status] if args.status else carrying.OPEN
     found = carrying.carried(
         reader,
@@ -67,7 +68,7 @@ def _list(reader: Reader, args: CarryArgs) -> Items:
 
 
 def _change(writer: Writer, args: CarryArgs) -> ShownItem:
-    mind, given = reached(writer, args.mind, "write"), args.given(args.action)
+    mind, given = reached(writer, args.mind, "write"), args.given()
     kind, entry_id = given.pop("kind", ""), given.pop("id", "")
     if args.action == "add":
         item = carrying.add_item(writer, mind, kind, Wanted(**given))

@@ -59,13 +59,13 @@ class Settled(TypedDict):
 
 def _read(reader: Reader, args: IdentityArgs) -> Read:
     mind = reached(reader, args.mind, "read", "steward")
-    args.given(args.action)
+    args.given()
     return {**identity.read_identity(reader, mind), "past": identity.read_past(reader, mind)}
 
 
 def _settle(writer: Writer, args: IdentityArgs) -> Settled:
     mind = reached(writer, args.mind)
-    args.given(args.action)
+    args.given()
     settled = [change.entry.id for change in cooling.settle(writer, mind)]
     answer: Settled = {
         "settled": settled,
@@ -81,7 +81,7 @@ def _change(writer: Writer, args: IdentityArgs) -> Changed:
     mind = reached(writer, args.mind, *(["steward"] if action in REMARKS else []))
     if action in REMARKS and mind == writer.caller.principal:
         raise Denied(f"Only a steward may {action}. Name the mind that made you its steward.")
-    given = args.given(action)
+    given = args.given()
     if action in ADDITIONS:
         kind, status = ADDITIONS[action]
         return {

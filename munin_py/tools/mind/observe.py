@@ -8,11 +8,12 @@ from pydantic import Field
 from munin_py.graph.links import link
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import save
-from munin_py.mind import experiences
+from munin_py.mind import cues, experiences
+from munin_py.mind.documents import Share
 from munin_py.mind.entries import memory_with_id
 from munin_py.mind.reach import reached
 from munin_py.tools.arguments import EntryId, OccurredAt, Tags
-from munin_py.tools.mind._arguments import MindArgs, Phrase, Share
+from munin_py.tools.mind._arguments import MindArgs, Phrase
 from munin_py.tools.tool import Call, Effect, tool
 
 MOST_LINKS = 20
@@ -51,23 +52,23 @@ class Observed(TypedDict):
 
 
 class Recalled(TypedDict):
-    memories: list[experiences.CalledUp]
+    memories: list[cues.CalledUp]
 
 
 def _recall(reader: Reader, args: ObserveArgs) -> Recalled:
     mind = reached(reader, args.mind, "read")
-    return {"memories": experiences.called_up(reader, mind, args.given(args.action)["content"])}
+    return {"memories": cues.called_up(reader, mind, args.given()["content"])}
 
 
 def _cue(writer: Writer, args: ObserveArgs) -> Observed:
-    mind, given = reached(writer, args.mind, "write"), args.given(args.action)
+    mind, given = reached(writer, args.mind, "write"), args.given()
     memory = memory_with_id(writer, given["id"])
-    cue = experiences.add_cue(writer, mind, given["cue"], memory)
+    cue = cues.add_cue(writer, mind, given["cue"], memory)
     return {"status": "cued", "id": memory.id, "cue_id": cue.id}
 
 
 def _observe(writer: Writer, args: ObserveArgs) -> Observed:
-    mind, given = reached(writer, args.mind, "write"), args.given(args.action)
+    mind, given = reached(writer, args.mind, "write"), args.given()
     draft = experiences.experience_draft(mind, given["content"], given["charge"])
     saved = save(writer, replace(draft, occurred_at=args.occurred_at))
     texture = experiences.Texture(args.salience, args.vividness, args.grip)
@@ -76,14 +77,14 @@ def _observe(writer: Writer, args: ObserveArgs) -> Observed:
         link(writer, saved.entry, memory_with_id(writer, older))
     answer: Observed = {"status": "observed", "id": saved.entry.id}
     if args.cue:
-        answer["cue_id"] = experiences.add_cue(writer, mind, args.cue, saved.entry).id
+        answer["cue_id"] = cues.add_cue(writer, mind, args.cue, saved.entry).id
     if saved.warnings:
         answer["warnings"] = saved.warnings
     return answer
 
 
 def _hand_over(writer: Writer, args: ObserveArgs) -> Observed:
-    mind, given = reached(writer, args.mind), args.given(args.action)
+    mind, given = reached(writer, args.mind), args.given()
     entry = experiences.hand_over(writer, mind, given["content"], args.occurred_at)
     return {"status": "handed_over", "id": entry.id}
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal, TypedDict
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import save
 from munin_py.mind import relations
-from munin_py.mind.documents import Feeling
+from munin_py.mind.documents import Feeling, Share
 from munin_py.mind.reach import reached
 from munin_py.tools.arguments import clamped
-from munin_py.tools.mind._arguments import MindArgs, Phrase, Share, Text
+from munin_py.tools.mind._arguments import MindArgs, Phrase, Text
 from munin_py.tools.tool import Call, Effect, tool
 
 
@@ -38,7 +38,7 @@ class Relations(TypedDict, total=False):
 
 def _read(reader: Reader, args: RelateArgs) -> Relations:
     mind = reached(reader, args.mind, "read")
-    args.given(args.action)
+    args.given()
     if not args.subject:
         return {"relations": relations.latest_relations(reader, mind, args.limit)}
     history = relations.history(reader, mind, args.subject, args.limit)
@@ -47,7 +47,7 @@ def _read(reader: Reader, args: RelateArgs) -> Relations:
 
 
 def _change(writer: Writer, args: RelateArgs) -> Relations:
-    mind, given = reached(writer, args.mind, "relate", "write"), args.given(args.action)
+    mind, given = reached(writer, args.mind, "relate", "write"), args.given()
     if args.action == "clear":
         relations.clear_relation(writer, mind, given["subject"])
         return {"status": "cleared"}

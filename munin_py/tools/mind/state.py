@@ -60,7 +60,7 @@ class Inner(TypedDict, total=False):
 
 def _read(reader: Reader, args: StateArgs) -> Inner:
     mind = reached(reader, args.mind, "read")
-    if args.given(args.action):
+    if args.given():
         return {"scratch": state.read_scratch(reader, mind, args.key)}
     return {
         "state": state.read_document(reader, mind, State),
@@ -74,7 +74,7 @@ def _change(writer: Writer, args: StateArgs) -> Inner:
     mind = reached(writer, args.mind, "write")
     # These build on what is there, and answer with it.
     reached(writer, args.mind, "read")
-    given = args.given(args.action)
+    given = args.given()
     if not given.keys() - {"drive"}:
         raise Invalid(f"{args.action} takes: {args.takes[args.action].replace('!', '')}. Give one.")
     if args.action == "set":

@@ -49,7 +49,7 @@ async def switch(visit: Visit) -> web.Response:
 
 @page.post("/night/undo", back=show)
 async def undo(visit: Visit) -> web.Response:
-    from munin_py.night.report import undo_promotions
+    from munin_py.night.undoing import undo_promotions
 
     retracted = await visit.write(undo_promotions, visit.text("night"))
     return visit.go(page.path, f"Retracted {counted(retracted, 'fact')}.")

@@ -10,6 +10,7 @@ from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import Saved
 from munin_py.review import deciding
 from munin_py.review.operation import Operation, parse_operation
+from munin_py.review.previewing import preview_proposal
 from munin_py.review.proposal import OPEN, Proposal, Source, find_proposal, sources_of
 from munin_py.review.proposed import EntryOperation
 from munin_py.review.showing import (
@@ -83,7 +84,7 @@ def _case(reader: Reader, proposal_id: str) -> Case:
     status, current = proposal.status_for(reader), proposal.payload and proposal.payload.current
     operation = parse_operation(current) if current else None
     waits = status in OPEN
-    error = deciding.preview_proposal(reader, proposal_id).get("approval_error") if waits else None
+    error = preview_proposal(reader, proposal_id).get("approval_error") if waits else None
     editable = waits and operation and operation.family and not proposal.undo_of
     return Case(
         proposal,
