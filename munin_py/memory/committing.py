@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
+from munin_py.access.levels import Level
 from munin_py.clock import shifted
 from munin_py.memory.entry import (
-    LIVE,
     Change,
     Entry,
     insert_entry,
     insert_revision,
-    stored_entries,
     stored_entry,
     update_entry,
 )
@@ -58,7 +57,7 @@ def commit(writer: Writer, change: Change) -> None:
     record_change(writer, change.action, after)
     notify(writer, change)
     if before and after.level > before.level:
-        _raise_traces(writer, before, after)
+        _raise_traces(writer, before, after.level)
 
 
 def revise(writer: Writer, entry: Entry, changed: Entry) -> None:
@@ -67,10 +66,11 @@ def revise(writer: Writer, entry: Entry, changed: Entry) -> None:
     commit(writer, Change("update", entry, replace(changed, updated_at=at, valid_from=at)))
 
 
-def _raise_traces(writer: Writer, before: Entry, after: Entry) -> None:
+def _raise_traces(writer: Writer, entry: Entry, level: Level) -> None:
     """When an entry's level rises, so does that of its history and of what was made from it."""
-    db, level = writer.db, after.level
-    earlier: Entry | None = before
+    db = writer.db
+    made_lower = "seq IN (SELECT entry FROM derivations WHERE source = ?) AND level < ? LIMIT 1"
+    earlier: Entry | None = entry
     while earlier:
         db.execute(
             """
@@ -81,8 +81,10 @@ def _raise_traces(writer: Writer, before: Entry, after: Entry) -> None:
             """,
             {"level": level, "seq": earlier.seq, "id": earlier.id, "namespace": earlier.namespace},
         )
-        made_from = "seq IN (SELECT entry FROM derivations WHERE source = ?) AND level < ?"
-        for derived in stored_entries(db, f"{made_from} AND {LIVE}", earlier.seq, level):
-            revise(writer, derived, replace(derived, level=level))
-        db.execute(f"UPDATE entries SET level = ? WHERE {made_from}", (level, earlier.seq, level))
+        # One at a time, since raising one may raise another that was made from it as well.
+        while derived := stored_entry(db, made_lower, earlier.seq, level):
+            if derived.is_live:
+                revise(writer, derived, replace(derived, level=level))
+            else:
+                _raise_traces(writer, derived, level)
         earlier = stored_entry(db, "id = ?", earlier.supersedes)

@@ -71,3 +71,6 @@ def check_shape(draft: Draft) -> None:
         raise Invalid("supersedes needs expected_updated_at: the time of the entry to correct.")
     if draft.valid_from and not draft.supersedes:
         raise Invalid("valid_from dates a correction, so it needs supersedes.")
+    # Some clients send the year 1 for "no time", and no sum can be done on a time that early.
+    if draft.occurred_at and draft.occurred_at.startswith("0001"):
+        raise Invalid("occurred_at lies in the year 1. Leave it out if the time is not known.")

@@ -68,6 +68,12 @@ class Entry:
     def has_tag(self, *tags: str) -> bool:
         return any(fold_tag(tag) in tags for tag in self.tags)
 
+    def says_the_same(self, other: "Entry") -> bool:
+        return all(
+            getattr(self, name) == getattr(other, name)
+            for name in ("content", "tags", "valid_until")
+        )
+
     def is_expired(self, now: str) -> bool:
         return self.valid_until is not None and self.valid_until <= now
 

@@ -3,8 +3,9 @@
 from datetime import time, timedelta
 
 from munin_py.memory import health
+from munin_py.memory.emptying import empty_bin
 from munin_py.memory.features import Feature, Job
-from munin_py.memory.forgetting import empty_bin, finish_scrub
+from munin_py.memory.forgetting import finish_scrub
 from munin_py.memory.intake import keep_words
 from munin_py.memory.scheduler import Scheduler
 

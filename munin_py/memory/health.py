@@ -15,6 +15,7 @@ from munin_py.memory.feed import SECURITY
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.memory.scheduler import Scheduler
+from munin_py.store.database import is_damage
 from munin_py.store.notes import set_note
 
 log = logging.getLogger(__name__)
@@ -109,7 +110,8 @@ async def probe_storage(memory: Memory) -> None:
     """After a failed write, keep trying a small one, so that health recovers by itself."""
     while True:
         await asyncio.sleep(PROBE_SECONDS)
-        if memory.database.fault:
+        fault = memory.database.fault
+        if fault and not is_damage(fault):
             with suppress(StorageFault):
                 await memory.database.write(
                     lambda db: set_note(db, "job:probe", memory.clock.stamp())

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from munin_py.errors import Denied, Invalid, NotFound
 from munin_py.memory.committing import commit, guard, next_stamp, notify
+from munin_py.memory.derivations import sources_of, tie
 from munin_py.memory.entry import (
     Change,
     Entry,
@@ -25,8 +26,8 @@ def restore_key(writer: Writer, namespace: str, key: str, as_of: str | None = No
     if as_of:
         wanted = version_at(writer, namespace, key, as_of)
     else:
-        earlier = (v for v in versions(writer, namespace, key) if not _says_the_same(v, current))
-        wanted = next(earlier, None)
+        earlier = versions(writer, namespace, key)
+        wanted = next((v for v in earlier if not (current and current.says_the_same(v))), None)
     if wanted is None:
         _explain_ceiling(writer, "key = ? AND namespace = ?", key, namespace)
         raise NotFound("That key has no such earlier version, and nothing in the bin.")
@@ -55,13 +56,6 @@ def _explain_ceiling(writer: Writer, condition: str, *values: str) -> None:
             writer.caller.require_ceiling(entry.level)
 
 
-def _says_the_same(version: Entry, current: Entry | None) -> bool:
-    return current is not None and all(
-        getattr(version, name) == getattr(current, name)
-        for name in ("content", "tags", "valid_until")
-    )
-
-
 def restore_version(writer: Writer, wanted: Entry) -> Entry:
     """Make one of a key's `versions` current again."""
     assert wanted.key
@@ -70,13 +64,16 @@ def restore_version(writer: Writer, wanted: Entry) -> Entry:
     if current is None:
         binned = writer.entry(wanted.id, binned=True)
         assert binned
-        return _out_of_bin(writer, binned, wanted)
-    writer.caller.require_ceiling(current.level)
-    change = Change("restore", current, _revised(writer, current, wanted))
-    guard(writer, change)
-    commit(writer, change)
-    assert change.after
-    return change.after
+        restored = _out_of_bin(writer, binned, wanted)
+    else:
+        writer.caller.require_ceiling(current.level)
+        restored = _revised(writer, current, wanted)
+        change = Change("restore", current, restored)
+        guard(writer, change)
+        commit(writer, change)
+    # The version may be that of an entry which this one corrected or took the key of.
+    tie(writer.db, restored, sources_of(writer.db, wanted))
+    return restored
 
 
 def _revised(writer: Writer, entry: Entry, wanted: Entry) -> Entry:

@@ -7,6 +7,7 @@ from munin_py.access.levels import Level
 from munin_py.clock import shifted
 from munin_py.errors import AboveCeiling, Conflict, Denied, Invalid, NotFound
 from munin_py.memory.committing import commit, guard, next_stamp
+from munin_py.memory.derivations import sources_of, tie
 from munin_py.memory.draft import KEEP, Draft, check_shape
 from munin_py.memory.entry import SYNTHESIS_TAG, Change, Entry, stored_entry, stored_state
 from munin_py.memory.reader import Writer
@@ -36,15 +37,9 @@ def save(writer: Writer, draft: Draft) -> Saved:
     saved = rehearse(writer, draft)
     commit(writer, Change(saved.action, saved.previous, saved.entry))
     if draft.sources:
-        writer.db.executemany(
-            "INSERT OR IGNORE INTO derivations VALUES (?, ?)",
-            [(source.seq, saved.entry.seq) for source in draft.sources],
-        )
+        tie(writer.db, saved.entry, draft.sources)
     elif draft.supersedes and saved.previous and _keeps_machine_text(draft, saved.previous):
-        writer.db.execute(
-            "INSERT INTO derivations SELECT source, ? FROM derivations WHERE entry = ?",
-            (saved.entry.seq, saved.previous.seq),
-        )
+        tie(writer.db, saved.entry, sources_of(writer.db, saved.previous))
     return saved
 
 
@@ -235,9 +230,6 @@ def _entry(
 ) -> Entry:
     if draft.occurred_at and draft.occurred_at > shifted(writer.now, minutes=CLOCK_SKEW_MINUTES):
         raise Invalid("occurred_at lies in the future. It is for something that has happened.")
-    # Some clients send the year 1 for "no time", and no sum can be done on a time that early.
-    if draft.occurred_at and draft.occurred_at.startswith("0001"):
-        raise Invalid("occurred_at lies in the year 1. Leave it out if the time is not known.")
     at = next_stamp(writer, draft.namespace, draft.key, previous, draft.written_at)
     entry = Entry(
         seq=0,

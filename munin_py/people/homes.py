@@ -3,17 +3,16 @@
 import json
 from collections.abc import Iterable
 
+from munin_py.access.caller import OWNER
 from munin_py.access.principals import Principal, all_principals
 from munin_py.access.rules import Rule, home_of
 from munin_py.errors import Invalid
 from munin_py.memory.draft import Draft
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import save
-from munin_py.store.notes import get_note, set_note
 from munin_py.text.names import Scope
 
-SEEDED_HOMES = "seeded_homes"
-NARROWER = "Name the areas that it needs instead, such as projects/* and shared/*."
+NARROWER = "Name the areas that are needed instead, such as projects/* and shared/*."
 STARTERS = {
     "freelancer": {
         "projects": "a piece of work with an end",
@@ -42,12 +41,32 @@ def _opening(rules: Iterable[Rule], home: str) -> str | None:
 
 
 def refuse_exposed_homes(reader: Reader, name: str, rules: tuple[Rule, ...]) -> None:
-    for resident, home in (get_note(reader.db, SEEDED_HOMES) or {}).items():
-        if resident != name and (pattern := _opening(rules, home)):
+    homes = reader.db.execute(
+        "SELECT principal, home FROM private_homes WHERE principal != ?", (name,)
+    )
+    for resident, home in list(homes):
+        if pattern := _opening(rules, home):
             raise Invalid(
                 f"The rule for {pattern} would open {home}, the private home of {resident}. "
                 f"{NARROWER}"
             )
+
+
+def _refuse_readers(reader: Reader, resident: str, home: str) -> None:
+    """An owner reads everything whatever its rules say, so those are not in the way."""
+    readers = {
+        other.id: pattern
+        for other in all_principals(reader.db)
+        if other.id != resident and other.type != OWNER and not other.revoked_at
+        if (pattern := _opening(other.rules, home))
+    }
+    if readers:
+        reasons = " and ".join(f"{name} may read {pattern}" for name, pattern in readers.items())
+        raise Invalid(
+            f"{home} would not be private, since {reasons}. Change the rules of "
+            f"{' and '.join(readers)}, on the console's People page or with "
+            f"`munin-admin principals update`. {NARROWER} Then add {resident} again."
+        )
 
 
 def seed_home(writer: Writer, principal: Principal, starter: str) -> str:
@@ -55,15 +74,7 @@ def seed_home(writer: Writer, principal: Principal, starter: str) -> str:
     home = home_of(principal.rules)
     if home is None:
         raise Invalid('A profile needs a home: an "rw" rule such as users/kim/*.')
-    for other in all_principals(writer.db):
-        if other.id == principal.id or other.revoked_at:
-            continue
-        if pattern := _opening(other.rules, home):
-            raise Invalid(
-                f"{home} would not be private, since {other.id} may read {pattern}. Change the "
-                f"rules of {other.id}, in the console or with `munin-admin principals update`, "
-                f"then add {principal.id} again. {NARROWER}"
-            )
+    _refuse_readers(writer, principal.id, home)
     areas = {f"{home}/{area}": purpose for area, purpose in STARTERS[starter].items()}
     conventions = [
         "# Where things go",
@@ -74,6 +85,5 @@ def seed_home(writer: Writer, principal: Principal, starter: str) -> str:
     config = {"tracked_patterns": [f"{area}/*" for area in areas]}
     for key, content in (("conventions", "\n".join(conventions)), ("config", json.dumps(config))):
         save(writer, Draft(f"{home}/meta", key, content, create_if_absent=True))
-    seeded = get_note(writer.db, SEEDED_HOMES) or {}
-    set_note(writer.db, SEEDED_HOMES, {**seeded, principal.id: home})
+    writer.db.execute("INSERT INTO private_homes VALUES (?, ?)", (principal.id, home))
     return f"{home}/meta"

@@ -1,6 +1,7 @@
 """Inviting someone by name: a private area, the shared one, and a link to choose a password."""
 
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 
 from apsw import Connection
@@ -35,11 +36,9 @@ class Invitation:
 def _principal_name(name: str) -> str:
     """Mary O'Neil becomes mary-oneil."""
     plain = unicodedata.normalize("NFKC", name).lower().replace("'", "").replace("’", "")
-    try:
-        if len(plain) <= LONGEST_NAME:
+    if len(plain) <= LONGEST_NAME:
+        with suppress(Invalid):
             return clean_key("-".join(plain.split()))
-    except Invalid:
-        pass
     raise Invalid(f"A name holds letters, digits, spaces and hyphens, {LONGEST_NAME} at most.")
 
 

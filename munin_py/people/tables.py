@@ -1,3 +1,3 @@
-from munin_py.store.tables import Secret
+from munin_py.store.tables import Exported, Secret
 
-TABLES = [Secret("invitations")]
+TABLES = [Exported("private_homes", principal="principal"), Secret("invitations")]

@@ -7,12 +7,14 @@ from munin_py.access.principals import find_principal
 from munin_py.access.workspaces import SHARED, Workspace
 from munin_py.errors import Conflict, Invalid, NotFound
 from munin_py.memory.deleting import move_to_bin
+from munin_py.memory.derivations import sources_of
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry, lineage
 from munin_py.memory.reader import Writer
 from munin_py.memory.writing import save
 from munin_py.people.principals import create_principal
 from munin_py.text.names import clean_namespace
+from munin_py.text.trust import tagged_untrusted
 
 
 def workspace_named(project: str, agent: str) -> Workspace:
@@ -42,15 +44,17 @@ def lift(writer: Writer, entry_id: str, *, to_agent: bool = False) -> Entry:
     if entry.kind:
         raise Invalid(f"Only plain entries can be lifted; this one is of the kind {entry.kind}.")
     namespace = _one_layer_up(entry.namespace, to_agent)
+    needs_tag = entry.untrusted and not tagged_untrusted(entry.tags)
     draft = Draft(
         namespace,
         entry.key,
         entry.content,
-        tags=entry.tags,
+        tags=[*entry.tags, "untrusted"] if needs_tag else entry.tags,
         level=max(entry.level, writer.floor(namespace)),
         valid_until=entry.valid_until,
         occurred_at=None if entry.key else entry.dated_at,
         create_if_absent=entry.key is not None,
+        sources=sources_of(writer.db, entry),
     )
     lifted = save(writer, draft).entry
     move_to_bin(writer, lineage(writer.db, entry))

@@ -10,6 +10,8 @@ from munin_py.errors import Invalid
 
 MAX_NAME = 200
 MAX_TAG = 100
+# Invisible, yet part of the spelling of Persian, of Indic scripts and of emoji.
+_WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")
 
 
 def _is_name(text: str, punctuation: str) -> bool:
@@ -26,7 +28,7 @@ def _tidy(text: str, what: str, longest: int) -> str:
 
 def clean_namespace(text: str) -> str:
     """Namespaces ignore case and stray slashes."""
-    segments = [s for s in _tidy(text, "namespace", MAX_NAME).lower().split("/") if s]
+    segments = [s for s in _tidy(text.lower(), "namespace", MAX_NAME).split("/") if s]
     name = "/".join(segments)
     if not _is_name(name, "_-./") or any(not segment.strip(".") for segment in segments):
         raise Invalid(
@@ -56,7 +58,7 @@ def clean_tags(texts: Iterable[str]) -> list[str]:
     tags: dict[str, str] = {}
     for text in texts:
         tag = " ".join(_tidy(text, "tag", MAX_TAG).split())
-        if not tag.isprintable():
+        if not tag.translate(_WITHOUT_JOINERS).isprintable():
             raise Invalid("A tag cannot hold control characters.")
         if tag:
             tags.setdefault(fold_tag(tag), tag)

@@ -1,5 +1,6 @@
 """Arguments in the forms that real clients send."""
 
+import json
 from datetime import datetime
 
 import pytest
@@ -207,3 +208,89 @@ async def test_a_tag_filter_may_come_as_text_in_any_case(owner, tags):
     found = await owner.call("memory_query", tags=tags)
 
     assert [hit["content_preview"] for hit in found["results"]] == ["Tagged"]
+
+
+@pytest.mark.parametrize("patch", [{"tags_add": ["Roof"]}, {"tags_remove": ["rof"]}])
+async def test_a_patch_that_finds_nothing_to_do_says_so(owner, patch):
+    await owner.call("memory_write", **PLAN, content="Slate", tags=["roof"])
+
+    idle = await owner.call("memory_write", **PLAN, patch=patch)
+    useful = await owner.call("memory_write", **PLAN, patch={"tags_remove": ["roof"]})
+
+    assert (idle["status"], useful["status"]) == ("unchanged", "patched")
+
+
+async def test_a_search_takes_its_options_as_text_or_blank(owner):
+    for key in "abcd":
+        await owner.call("memory_write", **SHED, key=key, content="Slate")
+    options = {"query": "slate", "limit": "3", "search_mode": "Keyword"}
+    blanks = {"namespace": "", "tags": None, "cursor": "", "since": None, "until": ""}
+
+    plain = await owner.call("memory_query", **options, **blanks, explain="false")
+    explained = await owner.call("memory_query", **options, explain="true")
+
+    assert (len(plain["results"]), plain["search_mode"]) == (3, "lexical")
+    assert ("match" in plain["results"][0], "match" in explained["results"][0]) == (False, True)
+
+
+async def test_a_new_phase_among_nulls_changes_only_the_phase(owner):
+    fields = {"current_work": "Roof", "blockers": "Rain", "next_steps": ["Dig"], "notes": "Larch"}
+    first = await owner.call("memory_update_status", **SHED, **fields, lifecycle="Blocked")
+
+    second = await owner.call(
+        "memory_update_status", **SHED, **dict.fromkeys(fields), lifecycle=None, phase="Build"
+    )
+
+    assert second["structured_status"] == {**first["structured_status"], "phase": "Build"}
+    assert (await owner.call("memory_read", **SHED, key="status"))["tags"][0] == "blocked"
+
+
+@pytest.mark.parametrize("spelling", ["Projects/Shed", "projects/shed/"])
+async def test_a_rule_covers_its_namespace_however_that_is_spelt(munin, spelling):
+    kim = await munin.member("kim", {"PROJECTS/shed": "rw"})
+
+    await kim.call("memory_write", namespace=spelling, key="roof", content="Slate")
+
+    assert (await kim.call("memory_read", namespace=spelling, key="roof"))["content"] == "Slate"
+
+
+async def test_a_filter_ignores_case_and_a_trailing_slash_means_below(owner):
+    await owner.call("memory_write", **PLAN, content="Slate")
+    await owner.call("memory_write", namespace="projects/shed/porch", key="top", content="Slate")
+    await owner.call("memory_write", namespace="projects/barn", key="other", content="Slate")
+
+    async def keys(namespace):
+        found = await owner.call("memory_query", query="slate", namespace=namespace)
+        return {hit["key"] for hit in found["results"]}
+
+    assert (await keys("Projects/Shed"), await keys("Projects/Shed/")) == ({"roof", "top"}, {"top"})
+
+
+async def test_a_capital_with_no_composed_form_names_the_same_namespace(owner):
+    place = {"namespace": "places/J\u030carma", "key": "inn"}
+    await owner.call("memory_write", **place, content="Closed")
+
+    assert (await owner.call("memory_read", **place))["found"]
+
+
+async def test_a_tag_may_hold_the_joiners_that_some_scripts_need(owner):
+    tags = ["کتاب\u200cها", "👩\u200d🔧"]
+    logged = await owner.call("memory_log", **SHED, content="Tagged", tags=tags)
+
+    found = await owner.call("memory_query", tags=tags)
+
+    assert [hit["id"] for hit in found["results"]] == [logged["id"]]
+    assert await owner.refused("memory_log", **SHED, content="x", tags=["a\x1b"])
+
+
+async def test_half_a_character_is_refused_over_http_and_nothing_is_stored(munin, owner):
+    arguments = {**SHED, "content": "Smile \ud83d"}
+    params = {"name": "memory_log", "arguments": arguments}
+    half = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    headers = {**owner.headers, "Content-Type": "application/json"}
+
+    for body in (half.encode(), half.encode().replace(b"\\ud83d", b"\xe9")):
+        async with munin.http.post(f"{munin.url}/mcp", data=body, headers=headers) as reply:
+            assert "UTF-8" in (await reply.json())["error"]["message"]
+
+    assert (await owner.call("memory_history"))["count"] == 0

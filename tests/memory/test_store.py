@@ -8,6 +8,7 @@ from time import sleep
 import apsw
 import pytest
 
+from munin_py.errors import StorageFault
 from munin_py.memory.features import Job
 from munin_py.memory.scheduler import Scheduler
 from munin_py.settings.profile import profile_for
@@ -184,3 +185,35 @@ async def test_one_of_two_servers_runs_the_jobs_and_the_other_takes_over(start, 
         leave.set()
         await hosting
         assert "second" in await next_runs() | await next_runs()
+
+
+async def test_a_hundred_searches_and_reads_write_nothing(model, munin, owner):
+    def commits_seen():
+        return munin.memory.database.read(lambda db: db.pragma("data_version"))
+
+    await owner.call("memory_write", **PLAN, content="Slate on battens")
+    await munin.until_embedded()
+    before = await commits_seen()
+
+    for _ in range(100):
+        (hit,) = (await owner.call("memory_query", query="slate"))["results"]
+        await owner.call("memory_get", id=hit["id"])
+
+    assert await commits_seen() == before
+
+
+async def test_a_damaged_database_is_not_written_to_in_search_of_recovery(start, monkeypatch):
+    def meet_damage(db):
+        raise apsw.CorruptError
+
+    monkeypatch.setattr("munin_py.memory.health.PROBE_SECONDS", 0)
+    async with start() as munin:
+        database = munin.memory.database
+        with pytest.raises(StorageFault):
+            await database.read(meet_damage)
+        before = await database.write(lambda db: db.total_changes())
+
+        for _ in range(5):
+            assert not (await munin.owner.call("memory_health"))["sections"]["storage"]["ok"]
+
+        assert await database.write(lambda db: db.total_changes()) == before

@@ -2,9 +2,10 @@ import random
 
 import pytest
 
-from munin_py.access.caller import worker
+from munin_py.access.caller import local_owner, worker
 from munin_py.memory.draft import Draft
 from munin_py.memory.writing import save
+from munin_py.people.workspaces import lift
 
 PLAN = {"namespace": "projects/shed", "key": "roof"}
 MARK = "zqxjkvbwy"
@@ -283,3 +284,48 @@ async def test_only_the_owner_learns_that_the_bin_holds_something_out_of_reach(m
         assert await app.refused("memory_restore", **target) == "classification_error"
         assert await kim.refused("memory_restore", **target) == "not_found"
     assert "bin" not in (await kim.call("memory_read", **PLAN))["hint"]
+
+
+@pytest.mark.parametrize("replaced_by", ["correction", "delete"])
+async def test_a_machine_s_text_stays_tied_to_its_source_when_it_is_restored(
+    munin, owner, replaced_by
+):
+    log = await owner.call("memory_log", namespace=PLAN["namespace"], content=MARK)
+    made = await summarise(munin, log, key=PLAN["key"], content=MARK)
+    correction = {"supersedes": made.id, "expected_updated_at": made.updated_at}
+    if replaced_by == "delete":
+        await owner.delete(**PLAN)
+        correction = {}
+    mine = await owner.call("memory_write", **PLAN, content="My own words", **correction)
+    await owner.call("memory_restore", **PLAN)
+    assert await content(owner, **PLAN) == MARK
+
+    await owner.delete(id=log["id"], forever=True)
+
+    assert MARK.encode() not in munin.bytes_on_disk()
+    assert await content(owner, **PLAN, as_of=mine["updated_at"]) == "My own words"
+
+
+async def test_a_machine_s_text_stays_tied_to_its_source_when_it_is_lifted(munin, owner):
+    log = await owner.call(
+        "memory_log", namespace=PLAN["namespace"], content=MARK, tags=["untrusted"]
+    )
+    made = await summarise(munin, log, key=PLAN["key"], content=MARK)
+
+    lifted = await munin.memory.write(local_owner("admin"), lift, made.id)
+
+    assert (await owner.call("memory_get", id=lifted.id))["untrusted_content"]
+    await owner.delete(id=log["id"], forever=True)
+    assert MARK.encode() not in munin.bytes_on_disk()
+
+
+async def test_raising_a_source_hides_what_was_made_from_it_even_in_the_bin(munin, owner):
+    kim = await munin.member("kim", {"projects/*": "read"})
+    note = {"namespace": PLAN["namespace"], "key": "note"}
+    source = await owner.call("memory_write", **note, content="Slate")
+    await summarise(munin, source, key=MARK, content="A summary")
+    await owner.delete(namespace=PLAN["namespace"], key=MARK)
+
+    await owner.call("memory_write", **note, content="Slate", classification="client-confidential")
+
+    assert (await kim.call("memory_history"))["entries"] == []

@@ -217,3 +217,19 @@ async def test_a_zero_time_is_refused_by_name(owner):
     )
 
     assert (refusal["error"], refusal["message"][:11]) == ("validation_error", "occurred_at")
+
+
+async def test_versions_and_history_keep_their_order_across_a_boot_in_the_past(start, clock):
+    stamps = []
+    for days, is_synced in ((0, True), (-400, False), (500, True)):
+        clock.advance(days=days)
+        clock.is_synced = is_synced
+        async with start() as munin:
+            for _ in range(2):
+                written = await munin.owner.call("memory_write", **PLAN, content=str(len(stamps)))
+                stamps.append(written["updated_at"])
+            history = await munin.owner.call("memory_history", namespace="projects", cursor=0)
+            said = [await munin.owner.call("memory_read", **PLAN, as_of=at) for at in stamps]
+
+    assert [row["timestamp"] for row in history["entries"]] == stamps == sorted(set(stamps))
+    assert [version["content"] for version in said] == list("012345")

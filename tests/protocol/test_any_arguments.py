@@ -1,6 +1,7 @@
 """Whatever is sent, every tool answers with a result or a coded refusal."""
 
 import random
+import re
 
 import pytest
 
@@ -72,16 +73,17 @@ async def test_no_arguments_crash_a_tool(munin, seed, caplog):
                     ids.append(answer["id"])
 
 
-async def test_no_arguments_let_a_read_only_connection_change_anything(munin, owner):
-    def everything():
-        """But for the export's own first and last lines, and the record of refusals."""
-        lines = b"".join(export_chunks(munin.memory, local_owner("admin"), Selection(), {}))
-        return [line for line in lines.splitlines()[1:-1] if b"access_denied" not in line]
+def everything(munin):
+    """But for the export's own first and last lines, and the record of refusals."""
+    lines = b"".join(export_chunks(munin.memory, local_owner("admin"), Selection(), {}))
+    return [line for line in lines.splitlines()[1:-1] if b"access_denied" not in line]
 
+
+async def test_no_arguments_let_a_read_only_connection_change_anything(munin, owner):
     chance = random.Random(0)
     status = await owner.call("memory_update_status", namespace="projects/shed", phase="Roof")
     log = await owner.call("memory_log", namespace="notes", content="I will call by 2030-07-01")
-    before = everything()
+    before = everything(munin)
     viewer = await munin.token_for("owner", toolsets=TOOLSETS, may_forget=True, read_only=True)
 
     for tool in (await viewer.rpc("tools/list"))["result"]["tools"] * (ROUNDS // 2):
@@ -89,4 +91,40 @@ async def test_no_arguments_let_a_read_only_connection_change_anything(munin, ow
         if isinstance(arguments, dict):
             await viewer.attempt(tool["name"], **arguments)
 
-    assert everything() == before
+    assert everything(munin) == before
+
+
+async def call_at_random(client, hint, value, ids):
+    """Call each tool whose hint has this value, many times."""
+    chance = random.Random(0)
+    tools = (await client.rpc("tools/list"))["result"]["tools"]
+    for tool in [t for t in tools if t["annotations"][hint] is value] * (ROUNDS // 3):
+        arguments = value_for("", tool["inputSchema"], chance, ids)
+        if isinstance(arguments, dict):
+            await client.attempt(tool["name"], **arguments)
+
+
+async def test_tools_change_no_more_than_their_hints_say(munin):
+    client = await munin.token_for("owner", toolsets=TOOLSETS, may_forget=True)
+    status = await client.call("memory_update_status", namespace="projects/shed", phase="Roof")
+    log = await client.call("memory_log", namespace="notes", content="I will call by 2030-07-01")
+    ids = [status["id"], log["id"]]
+    entries, exported = [await client.call("memory_get", id=i) for i in ids], everything(munin)
+
+    await call_at_random(client, "readOnlyHint", True, ids)
+    assert everything(munin) == exported
+
+    await call_at_random(client, "destructiveHint", False, ids)
+    assert everything(munin) != exported
+    assert [await client.call("memory_get", id=i) for i in ids] == entries
+
+
+async def test_every_tool_names_an_argument_of_the_wrong_type_and_says_what_to_send(munin):
+    client = await munin.token_for("owner", toolsets=TOOLSETS)
+
+    for tool in (await client.rpc("tools/list"))["result"]["tools"]:
+        for name, schema in tool["inputSchema"].get("properties", {}).items():
+            wrong = [[]] if schema["type"] == "object" else {"a": []}
+            refusal = await client.attempt(tool["name"], **{name: wrong})
+            assert refusal["error"] == "validation_error", (tool["name"], name)
+            assert re.search(rf"\b{name}: (Input should be|Send) ", refusal["message"]), refusal

@@ -26,6 +26,8 @@ async def test_the_default_list_is_small(owner):
 async def test_every_schema_is_one_that_any_client_accepts(munin):
     for tool in await listed(await munin.token_for("owner", toolsets=TOOLSETS)):
         check_plain(tool["inputSchema"])
+        if "outputSchema" in tool:
+            check_plain(tool["outputSchema"])
         assert tool["description"]
         assert {"readOnlyHint", "destructiveHint"} <= tool["annotations"].keys()
 

@@ -7,7 +7,7 @@ from munin_py.memory.draft import KEEP, Draft, Keep, Patch
 from munin_py.memory.intake import Intake, advise, recent_twin
 from munin_py.memory.reader import Writer
 from munin_py.memory.showing import Provenance, provenance
-from munin_py.memory.writing import save
+from munin_py.memory.writing import Saved, save
 from munin_py.settings import Classification
 from munin_py.tools.arguments import (
     Arguments,
@@ -126,11 +126,20 @@ class Stored(TypedDict):
     warnings: NotRequired[list[str]]
 
 
+def _status(writer: Writer, saved: Saved) -> str:
+    """A caller that may not read is not told which tags the entry had."""
+    before, after = saved.previous, saved.entry
+    is_same = before and after.says_the_same(before) and after.level == before.level
+    if saved.action == "patch" and is_same and writer.caller.can_read(after.namespace):
+        return "unchanged"
+    return STATUSES[saved.action]
+
+
 def _store(writer: Writer, draft: Draft) -> Stored:
     saved = save(writer, draft)
     entry, warnings = saved.entry, saved.warnings
     stored: Stored = {
-        "status": STATUSES[saved.action],
+        "status": _status(writer, saved),
         "id": entry.id,
         "namespace": entry.namespace,
         "classification": entry.level.label,
