@@ -15,7 +15,7 @@ SEALED = f"projects/family/sealed/{MARK}"
 NO_ID = "00000000-0000-4000-8000-000000000001"
 # Ids, times and tokens differ between two runs, and feed positions count everyone's changes.
 VARYING = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+Z"
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)"
     r'|"(?:id|source_audit_id|\w*cursor|\w*token|response_characters)": (?:\d+|"[^"]*")'
     r'|"source_audit_ids": \[[^\]]*\]'
 )
