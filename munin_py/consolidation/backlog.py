@@ -4,7 +4,6 @@ There is no cursor to fall behind: a log waits until `derivations` ties it to th
 So one that is backdated, restored, or held back by the ceiling gets its turn like any other.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,6 +30,8 @@ class Backlog:
     namespace: str
     unincorporated: int
     draining: bool
+    """The last batch left some over, which go next however few they are."""
+    active_at: str
 
 
 @dataclass(frozen=True)
@@ -60,30 +61,25 @@ def is_eligible(namespace: str) -> bool:
     return any(scope.holds(namespace) for scope in DEFAULT_TRACKED)
 
 
-def backlogs(reader: Reader, only: Sequence[str] | None = None) -> list[Backlog]:
+def backlogs(reader: Reader) -> list[Backlog]:
     """Where logs that the reader can see are waiting, largest first."""
-    sees = reader.caller.sees
+    caller = reader.caller
     rows = reader.db.execute(
         f"""
-        SELECT logged.namespace, draining, logs - (
-            SELECT count(*) FROM derivations CROSS JOIN {reader.entries} e ON e.seq = source
-            WHERE entry = s.seq AND e.key IS NULL AND e.namespace = logged.namespace
-            AND e.kind IS NULL
-            AND e.seq NOT IN (SELECT log FROM partly_consolidated WHERE synthesis = s.seq)
-        ) AS waiting
+        SELECT logged.namespace, logs - (
+            SELECT coalesce(sum(logs), 0) FROM consolidated_totals
+            WHERE synthesis = s.seq AND level <= {caller.ceiling:d}
+        ) AS waiting, coalesce(draining, 0), active_at
         FROM (
-            SELECT namespace, sum(logs) AS logs FROM note_totals
-            WHERE {any_scope(DEFAULT_TRACKED)} AND {sees()}
-            AND (?1 IS NULL OR namespace IN (SELECT value FROM json_each(?1))) GROUP BY namespace
+            SELECT namespace, sum(logs) AS logs, max(active_at) AS active_at FROM note_totals
+            WHERE {any_scope(DEFAULT_TRACKED)} AND {caller.sees()} GROUP BY namespace
         ) AS logged
         LEFT JOIN entries s ON s.namespace = logged.namespace AND key = '{SYNTHESIS}' AND {LIVE}
         LEFT JOIN consolidations ON synthesis = s.seq
-        WHERE s.seq IS NULL OR {sees("s")}
-        """,
-        (None if only is None else json.dumps(only),),
+        WHERE waiting AND (s.seq IS NULL OR {caller.sees("s")}) ORDER BY waiting DESC, 1
+        """
     )
-    found = [Backlog(name, waiting, bool(draining)) for name, draining, waiting in rows if waiting]
-    return sorted(found, key=lambda backlog: -backlog.unincorporated)
+    return [Backlog(*row) for row in rows]
 
 
 def due_backlogs(reader: Reader) -> list[Backlog]:

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from munin_py.consolidation import outlook
+from munin_py.consolidation import health
 from munin_py.consolidation.backlog import erase_progress
 from munin_py.consolidation.worker import Consolidator
 from munin_py.memory.features import Feature, Job
@@ -16,8 +16,8 @@ def _schedule(settings: Settings) -> timedelta | None:
 FEATURE = Feature(
     erasers=[erase_progress],
     jobs=[Job("consolidation", lambda memory: memory.part(Consolidator).run(), _schedule)],
-    health={"consolidation": outlook.health},
-    checks=[outlook.problems],
-    chores=[outlook.chores],
+    health={"consolidation": health.health},
+    checks=[health.problems],
+    chores=[health.chores],
     abilities=[lambda memory: {"consolidation": memory.part(Consolidator).is_available}],
 )

@@ -1,3 +1,7 @@
-from munin_py.store.tables import Exported
+from munin_py.store.tables import Derived, Exported
 
-TABLES = [Exported("consolidations"), Exported("partly_consolidated")]
+TABLES = [
+    Exported("consolidations"),
+    Exported("partly_consolidated"),
+    Derived("consolidated_totals"),
+]

@@ -5,14 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from munin_py.consolidation.asking import SUMMARISE, prompt_for, read_summary
-from munin_py.consolidation.backlog import Backlog, due_backlogs, next_batch
+from munin_py.consolidation.backlog import due_backlogs, next_batch
 from munin_py.consolidation.storing import WORKER, store_synthesis
-from munin_py.errors import AboveCeiling, Conflict, Invalid, Refusal, Unavailable
+from munin_py.errors import AboveCeiling, Conflict, Invalid
 from munin_py.llm.ledger import OverBudget, has_budget
 from munin_py.llm.model import LanguageModel
 from munin_py.llm.shapes import ModelFailure
 from munin_py.memory.draft import Draft
-from munin_py.memory.feed import feed_end
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.memory.writing import save
@@ -25,10 +24,8 @@ class Consolidator:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._model = memory.part(LanguageModel)
-        self._failed_at: dict[str, str] = {}
-        self._surveyed: tuple[object, ...] = ()
-        self.due: list[Backlog] = []
-        """As of this process's latest run."""
+        self._failures: dict[str, str] = {}
+        """Why each namespace's last batch failed, the latest failure last."""
 
     @property
     def is_available(self) -> bool:
@@ -37,38 +34,38 @@ class Consolidator:
     async def run(self) -> str | None:
         if not self.is_available:
             return None
-        await self._survey()
-        if not self.due or not await self._memory.read(WORKER, has_budget):
-            return None
-        # One that failed goes last, so that it cannot keep the others waiting.
-        turns = sorted(self.due, key=lambda backlog: self._failed_at.get(backlog.namespace, ""))
+        due = await self._memory.scan(self._model.within_ceiling(WORKER), due_backlogs)
+        waiting = [backlog.namespace for backlog in due]
+        self._failures = {name: why for name, why in self._failures.items() if name in waiting}
+        # Those that failed go last, so that they cannot keep the others waiting.
+        turns = [*(name for name in waiting if name not in self._failures), *self._failures]
         done = 0
-        failure: Refusal | None = None
-        for backlog in turns[: self._memory.settings.of(Consolidation).batch_size]:
+        may_call = await self._memory.read(WORKER, has_budget)
+        if turns and may_call:
             try:
-                with suppress(Conflict, AboveCeiling):  # Changed meanwhile; the next run sees it.
-                    done += await self._consolidate(backlog.namespace)
-                self._failed_at.pop(backlog.namespace, None)
-            except OverBudget:
-                break
-            except Unavailable as resting:
-                failure = failure or resting
-                break
-            except (ModelFailure, Invalid) as refusal:
-                self._failed_at[backlog.namespace] = self._memory.clock.stamp()
-                failure = refusal
-        await self._report_breaker()
-        await self._survey()
-        if failure:
-            raise failure
+                done = await self._take_turns(turns)
+            finally:
+                await self._report_breaker()
+        # Even if this run did not reach it, so that the job is not reported as recovered.
+        if self._failures:
+            raise ModelFailure([*self._failures.values()][-1])
         return f"took in {done} logs" if done else None
 
-    async def _survey(self) -> None:
-        """Count the backlogs again, unless nothing that they depend on has changed."""
-        caller = self._model.within_ceiling(WORKER)
-        latest = await self._memory.read(caller, feed_end)
-        if (state := (latest, self._memory.settings)) != self._surveyed:
-            self.due, self._surveyed = await self._memory.scan(caller, due_backlogs), state
+    async def _take_turns(self, namespaces: list[str]) -> int:
+        """Raises `Unavailable` while the model is left to rest."""
+        done = 0
+        for namespace in namespaces[: self._memory.settings.of(Consolidation).batch_size]:
+            try:
+                with suppress(Conflict, AboveCeiling):  # Changed meanwhile; the next run sees it.
+                    done += await self._consolidate(namespace)
+            except OverBudget:
+                break
+            except (ModelFailure, Invalid) as refusal:
+                self._failures.pop(namespace, None)
+                self._failures[namespace] = refusal.message
+            else:
+                self._failures.pop(namespace, None)
+        return done
 
     async def _consolidate(self, namespace: str) -> int:
         batch = await self._memory.scan(self._model.within_ceiling(WORKER), next_batch, namespace)

@@ -16,7 +16,7 @@ from munin_py.memory.tracking import DEFAULT_TRACKED, STATUS
 from munin_py.text.names import Scope
 from munin_py.text.times import local_day
 from munin_py.text.trust import quote
-from munin_py.text.words import shorten
+from munin_py.text.words import one_line, shorten
 
 STATUS_CHARS = 1500
 ANCHORS_CHARS = 3000
@@ -50,10 +50,6 @@ def _within(budget: int, texts: Iterable[str]) -> list[str]:
     return listed[: sum(size <= budget for size in accumulate(len(t) + 1 for t in listed))]
 
 
-def one_line(text: str) -> str:
-    return shorten(" ".join(text.split()), LINE_CHARS)
-
-
 def letter_text(letter: Letter) -> str:
     entry = letter.entry
     rest = (
@@ -83,7 +79,7 @@ def standing_text(reader: Reader, namespace: str) -> str:
 
 def _anchor_line(anchor: Anchor) -> str:
     kind = anchor.terms.kind + (", hardened" if anchor.terms.hardened else "")
-    return f"- ({kind}) {one_line(anchor.entry.preview(LINE_CHARS))}"
+    return f"- ({kind}) {one_line(anchor.entry.preview(LINE_CHARS), LINE_CHARS)}"
 
 
 def pinned_lines(reader: Reader, namespace: str) -> list[str]:
@@ -94,8 +90,8 @@ def pinned_lines(reader: Reader, namespace: str) -> list[str]:
         return is_related or not any(scope.holds(other) for scope in DEFAULT_TRACKED)
 
     facts = (show_fact(fact, reader.zone) for fact in pinned(reader) if belongs(fact.namespace))
-    lines = (one_line("Pinned: {subject} {predicate} {object}".format(**fact)) for fact in facts)
-    return _within(PINS_CHARS, lines)
+    lines = ("Pinned: {subject} {predicate} {object}".format(**fact) for fact in facts)
+    return _within(PINS_CHARS, (one_line(line, LINE_CHARS) for line in lines))
 
 
 def warning_text(matches: Sequence[Match]) -> str:
@@ -103,7 +99,7 @@ def warning_text(matches: Sequence[Match]) -> str:
         return ""
     lines = ["Munin checked this against the project's anchors:"]
     for match in matches[:MATCHES_SHOWN]:
-        place = one_line(match.term + (f" in {match.path}" if match.path else ""))
+        place = one_line(match.term + (f" in {match.path}" if match.path else ""), LINE_CHARS)
         lines.append(f"{_anchor_line(match.anchor)} [matched {place}; id {match.anchor.entry.id}]")
     return "\n".join([*lines, ADVICE[verdict_of(matches)]])
 
@@ -112,5 +108,5 @@ def notice_text(matches: Sequence[Match]) -> str:
     """For the user, who need not hear of reminders."""
     broken = [match for match in matches if match.verdict != "remind"][:MATCHES_SHOWN]
     return "\n".join(
-        one_line(f"Munin: {m.term} goes against: {m.anchor.statement}") for m in broken
+        one_line(f"Munin: {m.term} goes against: {m.anchor.statement}", LINE_CHARS) for m in broken
     )

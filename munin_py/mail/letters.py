@@ -8,7 +8,7 @@ from munin_py.access.principals import all_principals, places_of_others
 from munin_py.access.rules import MAILBOXES, Rule, home_of, mailbox_of
 from munin_py.errors import Denied, Invalid
 from munin_py.memory.draft import Draft
-from munin_py.memory.entry import COLUMNS, Change, Entry, entry_from
+from munin_py.memory.entry import Change, Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.showing import DEFAULT_READ_BYTES
 from munin_py.memory.writing import save
@@ -127,14 +127,8 @@ def newest(reader: Reader, limit: int, offset: int) -> list[Letter]:
 
 def _select(reader: Reader, condition: str, limit: int, offset: int = 0) -> list[Letter]:
     """Visible letters. The condition may end in ORDER BY."""
-    rows = reader.db.execute(
-        f"""
-        SELECT purpose, deliver_at, read_at, {COLUMNS}
-        FROM letters CROSS JOIN {reader.entries} ON seq = entry WHERE {condition} LIMIT ? OFFSET ?
-        """,
-        (limit, offset),
-    )
-    return [Letter(entry_from(row[3:]), *row[:3]) for row in rows]
+    fields, page = "purpose, deliver_at, read_at", f"{condition} LIMIT ? OFFSET ?"
+    return [Letter(*row) for row in reader.with_fields("letters", fields, page, limit, offset)]
 
 
 def _one_page(reader: Reader, condition: str) -> list[Letter]:

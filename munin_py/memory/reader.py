@@ -71,6 +71,21 @@ class Reader:
         rows = self.db.execute(f"SELECT {COLUMNS} FROM {self.entries} WHERE {condition}", values)
         return [entry_from(row) for row in rows]
 
+    def with_fields(self, table: str, fields: str, condition: str, *values: Any) -> list[Any]:
+        """Like `select` for records: each entry is followed by these fields of its row."""
+        count = fields.count(",") + 1
+        rows = self.db.execute(
+            f"""
+            SELECT {fields}, {COLUMNS} FROM {table} CROSS JOIN {self.entries} ON seq = entry
+            WHERE {condition}
+            """,
+            values,
+        )
+        return [(entry_from(row[count:]), *row[:count]) for row in rows]
+
+    def at(self, seq: int) -> Entry | None:
+        return next(iter(self.select("seq = ?", seq)), None)
+
     def state(self, namespace: str, key: str) -> Entry | None:
         return next(iter(self.select("namespace = ? AND key = ?", namespace, key)), None)
 

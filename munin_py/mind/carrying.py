@@ -21,7 +21,6 @@ from munin_py.mind.entries import (
     note_clock,
     require_room,
     shown,
-    with_fields,
 )
 from munin_py.mind.experiences import grip_of
 
@@ -85,7 +84,7 @@ def carried(reader: Reader, mind: str, condition: str, *values: Any) -> list[Car
     """The condition may end in ORDER BY and LIMIT."""
     fields = "status, urgency, intensity, idle, touched_at"
     where = f"namespace = ? AND kind IN {tuple(LIVES)} AND {condition}"
-    rows = with_fields(reader, "mind_carried", fields, where, area(mind, "carrying"), *values)
+    rows = reader.with_fields("mind_carried", fields, where, area(mind, "carrying"), *values)
     return [Carried(*row) for row in rows]
 
 

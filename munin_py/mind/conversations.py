@@ -14,7 +14,6 @@ from munin_py.memory.entry import Entry
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader, Writer
 from munin_py.mind import relations
-from munin_py.mind.entries import with_fields
 from munin_py.mind.proposed import Feel, Felt
 from munin_py.night.fact_operations import AssertFact, Triple
 from munin_py.night.grounding import mentions
@@ -47,7 +46,7 @@ async def read_unread(memory: Memory) -> str | None:
     model = memory.part(LanguageModel)
     if not model.is_configured:
         return None
-    unread, proposed = await memory.read(model.within_ceiling(NIGHT), _unread), 0
+    unread, read, proposed = await memory.read(model.within_ceiling(NIGHT), _unread), 0, 0
     for conversation in unread:
         try:
             answers = [
@@ -59,8 +58,9 @@ async def read_unread(memory: Memory) -> str | None:
         except (Conflict, AboveCeiling):
             continue  # It was changed just now.
         else:
+            read += 1
             proposed += await memory.write(NIGHT, _propose, conversation, answers)
-    return f"read {len(unread)}, proposed {proposed}" if unread else None
+    return f"read {read} of {len(unread)}, proposed {proposed}" if unread else None
 
 
 def _unread(reader: Reader) -> list[Entry]:
@@ -70,7 +70,7 @@ def _unread(reader: Reader) -> list[Entry]:
     return [
         entry
         for mind in minds
-        for entry, _ in with_fields(reader, "mind_unread", "tries_left", oldest, mind, PER_NIGHT)
+        for entry, _ in reader.with_fields("mind_unread", "tries_left", oldest, mind, PER_NIGHT)
     ]
 
 

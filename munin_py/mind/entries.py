@@ -1,12 +1,11 @@
 """What the entries of a mind have in common."""
 
 import secrets
-from collections.abc import Iterator
-from typing import Any, NotRequired
+from typing import NotRequired
 
 from munin_py.errors import Invalid, NotFound
 from munin_py.memory.draft import Draft
-from munin_py.memory.entry import COLUMNS, Entry, entry_from, lineage
+from munin_py.memory.entry import Entry, lineage
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.showing import Trust, trust
 from munin_py.text.trust import quote
@@ -36,21 +35,6 @@ def item_draft(namespace: str, kind: str, content: str, *tags: str) -> Draft:
     """A state under a key of its own, so that its id stays while its text changes."""
     key = f"{kind}-{secrets.token_hex(6)}"
     return Draft(namespace, key, content, tags=[kind, *tags], kind=kind, create_if_absent=True)
-
-
-def with_fields(
-    reader: Reader, table: str, fields: str, condition: str, *values: Any
-) -> Iterator[tuple[Any, ...]]:
-    """Visible live entries, each followed by these fields of its row in a table."""
-    count = fields.count(",") + 1
-    rows = reader.db.execute(
-        f"""
-        SELECT {fields}, {COLUMNS} FROM {table} CROSS JOIN {reader.entries} ON seq = entry
-        WHERE {condition}
-        """,
-        values,
-    )
-    return ((entry_from(row[count:]), *row[:count]) for row in rows.fetchall())
 
 
 def memory_with_id(reader: Reader, entry_id: str) -> Entry:

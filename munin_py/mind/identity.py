@@ -9,7 +9,7 @@ from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Change, Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import save
-from munin_py.mind.entries import Shown, item_draft, require_room, shown, with_fields
+from munin_py.mind.entries import Shown, item_draft, require_room, shown
 
 CORE, VOW, CHANGE, REMARK = KINDS = ("core", "vow", "identity-change", "remark")
 LIVE, COOLING = "live", "cooling"
@@ -63,7 +63,7 @@ def parts(reader: Reader, mind: str, condition: str, *values: Any) -> list[Part]
     """The condition may end in ORDER BY and LIMIT."""
     fields = "status, action, about, settles_at, untimed"
     where = f"namespace = ? AND {condition}"
-    rows = with_fields(reader, "mind_identity", fields, where, area(mind, "identity"), *values)
+    rows = reader.with_fields("mind_identity", fields, where, area(mind, "identity"), *values)
     return [Part(*row) for row in rows]
 
 

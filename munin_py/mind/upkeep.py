@@ -17,7 +17,6 @@ from munin_py.memory.writing import rehearse
 from munin_py.mind import cooling, state
 from munin_py.mind.carrying import OPEN, Carried, carried, put
 from munin_py.mind.documents import Drives, parsed
-from munin_py.mind.entries import with_fields
 
 UPKEEP = worker("maintenance")
 IDLE_DAYS = {"loop": 14, "holding": 14, "desire": 21}
@@ -48,7 +47,7 @@ def _has_due_change(reader: Reader, mind: str) -> bool:
 
 def _untimed(reader: Reader, mind: str) -> list[Entry]:
     places = (area(mind, "scratch"), area(mind, "carrying"))
-    rows = with_fields(reader, "mind_untimed", "entry", "namespace IN (?, ?)", *places)
+    rows = reader.with_fields("mind_untimed", "entry", "namespace IN (?, ?)", *places)
     return [entry for entry, _ in rows]
 
 

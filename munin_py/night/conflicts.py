@@ -48,7 +48,7 @@ def takes_one_value(reader: Reader, subject: str, predicate: str) -> float:
 
 
 def find_conflicts(reader: Reader, seq: int) -> list[Finding]:
-    log = next(iter(reader.select("seq = ?", seq)), None)
+    log = reader.at(seq)
     caller = addressee(reader, [log]) if log else None
     if log is None or caller is None:
         return []

@@ -37,8 +37,8 @@ def prepare_dream(reader: Reader, seq: int) -> Prompt | None:
     """A request whose two sources are the entry and an old one, drawn by lot."""
     model = reader.memory.part(LanguageModel)
     reader = replace(reader, caller=model.within_ceiling(reader.caller))
-    recent = next(iter(reader.select("seq = ? AND NOT untrusted", seq)), None)
-    if recent is None:
+    recent = reader.at(seq)
+    if recent is None or recent.untrusted:
         return None
     lots, words = random.Random(recent.id), terms(recent.content[:OPENING])
     suitable = f"NOT untrusted AND +namespace != ? AND +dated_at < ? AND {material(reader)}"

@@ -5,6 +5,7 @@ from munin_py.memory.features import Feature, Job
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.night.agenda import agenda
+from munin_py.night.faults import note_fault, problems
 from munin_py.night.material import NIGHT
 from munin_py.night.records import erase_findings, morning_news, note_repairs
 from munin_py.settings import Settings
@@ -20,6 +21,7 @@ def _has_work(reader: Reader) -> bool:
 
 async def _run(memory: Memory) -> str | None:
     if not await memory.scan(NIGHT, _has_work):
+        await memory.write(NIGHT, note_fault, None)
         return None
     from munin_py.night.running import run_night
 
@@ -35,5 +37,6 @@ FEATURE = Feature(
     followers=[note_repairs],
     erasers=[erase_findings],
     jobs=[Job("night", _run, nightly)],
+    checks=[problems],
     orientation=[morning_news],
 )

@@ -45,7 +45,7 @@ class Neighbour:
 
 
 def find_alike(reader: Reader, seq: int) -> list[Finding]:
-    entry = next(iter(reader.select("seq = ?", seq)), None)
+    entry = reader.at(seq)
     caller = addressee(reader, [entry]) if entry else None
     if entry is None or caller is None:
         return []

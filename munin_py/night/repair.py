@@ -93,7 +93,7 @@ def _sources(reader: Reader, seq: int, table: str = "derivations") -> list[Entry
 
 def find_repairs(reader: Reader, seq: int) -> list[Finding]:
     """A question about one derived entry, unless the night mends it by itself."""
-    derived = next(iter(reader.select("seq = ?", seq)), None)
+    derived = reader.at(seq)
     changed = _sources(reader, seq, "night_repairs")
     if derived is None or not changed or is_kept_up(reader, derived):
         return []

@@ -18,6 +18,7 @@ from munin_py.night import dreams, learning, promoting
 from munin_py.night.agenda import READ_UP_TO, Agenda, agenda
 from munin_py.night.conflicts import find_conflicts
 from munin_py.night.distilling import find_distillations
+from munin_py.night.faults import note_fault
 from munin_py.night.filing import file_best
 from munin_py.night.finding import Finding, keep
 from munin_py.night.likeness import find_alike
@@ -48,7 +49,8 @@ class Outcome:
     promoted: int = 0
     syntheses: list[str] = field(default_factory=list)
     logs_for_model: int = 0
-    model_error: str | None = None
+    fault: str | None = None
+    """Why some of the work was left undone."""
     items: list[Item] = field(default_factory=list)
     """The owner's share of what was found."""
 
@@ -58,7 +60,7 @@ class Outcome:
             f"read {self.entries_read}, proposed {self.proposed}, promoted "
             f"{counted(self.promoted, 'fact')}, summed up {counted(len(self.syntheses), 'project')}"
         )
-        return f"{done}. {self.model_error}" if self.model_error else done
+        return f"{done}. {self.fault}" if self.fault else done
 
 
 class _RehearsedError(Exception):
@@ -106,6 +108,7 @@ class _Run:
             raise
         except Exception:
             log.exception("The night passed over something in %s", job.__name__)
+            self._outcome.fault = f"The step {job.__name__} failed. The server's log says why."
             return None
 
     async def _look(
@@ -138,6 +141,7 @@ class _Run:
                 raise
             except Refusal as refusal:
                 log.warning("The night's synthesis was refused: %s", refusal.code)
+                self._outcome.fault = f"A synthesis was refused with {refusal.code}."
                 return
         if written:
             self._outcome.syntheses.append(namespace)
@@ -151,7 +155,7 @@ class _Run:
             if self._settings.dreams != "off":
                 await self._dream(todo.entries)
         except Unavailable as stop:
-            self._outcome.model_error = stop.message
+            self._outcome.fault = stop.message
 
     async def _learn(self, batch: list[int]) -> None:
         reading = await self._step(learning.prepare_reading, batch)
@@ -163,7 +167,7 @@ class _Run:
         except (Conflict, AboveCeiling):
             return  # A log changed just now.
         except ModelFailure as failure:
-            self._outcome.model_error = failure.message
+            self._outcome.fault = failure.message
             if isinstance(failure, Unreadable):
                 await self._memory.write(NIGHT, learning.note_reading, batch, is_done=False)
             return
@@ -176,8 +180,10 @@ class _Run:
         for prompt in list(filter(None, drawn))[:MOST_DREAMS]:
             try:
                 connection = (await self._model.ask(prompt, dreams.read_dream, 1024)).value
-            except (Conflict, AboveCeiling, ModelFailure) as failure:
-                self._outcome.model_error = failure.message
+            except (Conflict, AboveCeiling):
+                continue  # An entry changed just now.
+            except ModelFailure as failure:
+                self._outcome.fault = failure.message
                 continue
             if connection:
                 self._found += await self._memory.read(
@@ -193,6 +199,7 @@ class _Run:
         )
         outcome.proposed = file_best(writer, outcome.night)
         set_note(writer.db, READ_UP_TO, todo.up_to)
+        note_fault(writer, outcome.fault)
         outcome.items = items_of(replace(writer, caller=local_owner("night")), outcome.night)
         if self._dry_run:
             raise _RehearsedError

@@ -7,7 +7,7 @@ from munin_py.memory.reader import Reader
 from munin_py.search.english import STOP_WORDS
 from munin_py.search.words import words
 from munin_py.text.times import local_day
-from munin_py.text.words import shorten
+from munin_py.text.words import one_line
 from munin_py.views.prose import first_line
 
 OPENING = 4000
@@ -25,10 +25,6 @@ def terms(text: str) -> set[str]:
 def overlap(one: set[str], other: set[str]) -> float:
     """The share of all their words that both have."""
     return len(one & other) / (len(one | other) or 1)
-
-
-def one_line(text: str, length: int) -> str:
-    return shorten(" ".join(text.split()), length)
 
 
 def gist(entry: Entry) -> str:

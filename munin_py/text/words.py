@@ -21,3 +21,7 @@ def significant_words(text: str) -> set[str]:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}..."
+
+
+def one_line(text: str, length: int) -> str:
+    return shorten(" ".join(text.split()), length)

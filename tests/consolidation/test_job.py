@@ -3,6 +3,7 @@ import json
 import pytest
 
 from munin_py.access.caller import local_owner
+from munin_py.consolidation.feature import FEATURE
 from munin_py.consolidation.outlook import Prospect, next_request, outlook
 from munin_py.consolidation.worker import Consolidator
 from munin_py.memory.memory import open_memory
@@ -232,3 +233,47 @@ async def test_turning_it_off_reaches_the_other_processes(munin, model):
         await other.refresh_settings()
 
         assert not other.part(Consolidator).is_available
+
+
+async def test_the_backlog_follows_every_change_to_a_consolidated_log(munin, owner, model):
+    async def waiting():
+        prospects = await munin.memory.read(local_owner("test"), outlook)
+        return sum(prospect.sendable + prospect.withheld for prospect in prospects)
+
+    binned, corrected, forgotten, *_ = await log(owner, "One", "Two", "Three", "Four", "Five")
+    await log(owner, "Long. " * 3000)
+    await munin.run_job("consolidation")
+    await munin.run_job("consolidation")
+    assert await waiting() == 1
+    await drain(munin)
+    assert await waiting() == 0
+
+    await owner.delete(id=binned)
+    assert await waiting() == 0
+    await owner.call("memory_restore", id=binned)
+    assert await waiting() == 0
+    seen = (await owner.call("memory_get", id=corrected))["updated_at"]
+    raised = {"classification": "client-confidential", "expected_updated_at": seen}
+    await log(owner, "Two and a half", supersedes=corrected, **raised)
+    assert await waiting() == 1
+    await owner.delete(id=forgotten, forever=True)
+    assert await waiting() == 5
+
+
+async def test_health_does_no_more_work_for_more_consolidated_logs(munin, owner, model):
+    def steps_of_health(reader):
+        steps = []
+        reader.db.set_progress_handler(lambda: bool(steps.append(1)), 1, id=steps)
+        try:
+            assert FEATURE.health["consolidation"](reader)["backlog"] == []
+        finally:
+            reader.db.set_progress_handler(None, id=steps)
+        return len(steps)
+
+    counts = []
+    for more in (5, 0, 60):  # The first call also prepares its statements.
+        await log(owner, *(f"Plank {more} of {n}" for n in range(more)))
+        await drain(munin)
+        counts.append(await munin.memory.read(local_owner("test"), steps_of_health))
+
+    assert 0 < counts[2] <= counts[1]

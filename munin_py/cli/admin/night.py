@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from munin_py.cli.admin._common import as_owner, global_options, reading, show, writing
-from munin_py.text.words import shorten
+from munin_py.text.words import one_line
 
 if TYPE_CHECKING:
     from munin_py.night.report import Item
@@ -64,7 +64,7 @@ def undo(night: str | None) -> None:
 
 
 def _line(item: "Item") -> str:
-    summary = shorten(" ".join(item["summary"].split()), 130)
+    summary = one_line(item["summary"], 130)
     return f"  {item['name']:15}{item['status']:10}{item['namespace']}: {summary}"
 
 

@@ -9,7 +9,7 @@ from munin_py.review.previewing import Preview, preview_proposal
 from munin_py.review.proposal import STATUSES
 from munin_py.review.showing import WAITING, Detailed, get_proposal, list_proposals
 from munin_py.text.names import Scope
-from munin_py.text.words import shorten
+from munin_py.text.words import one_line
 
 
 @click.group()
@@ -28,10 +28,7 @@ def command() -> None:
 def list_(status: str, namespace: str | None, limit: int) -> None:
     """List proposals, last changed first."""
     inbox = reading(list_proposals, scope=Scope.of_filter(namespace), status=status, limit=limit)
-    rows = [
-        {**item, "change": shorten(" ".join((item["summary"] or "-").split()), 70)}
-        for item in inbox["proposals"]
-    ]
+    rows = [{**item, "change": one_line(item["summary"] or "-", 70)} for item in inbox["proposals"]]
     show_table(rows, "id", "status", "target_namespace", "change", empty="No proposals.")
 
 

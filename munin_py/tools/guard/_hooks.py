@@ -18,6 +18,7 @@ from munin_py.settings.owner import Owner
 from munin_py.text.names import Scope
 from munin_py.text.times import local_day
 from munin_py.text.trust import quote
+from munin_py.text.words import one_line
 from munin_py.tools.arguments import Arguments, Namespace
 from munin_py.tools.guard.anchors import Text
 from munin_py.tools.registry import tools_of
@@ -88,7 +89,7 @@ async def prompt(call: Call, args: PromptArgs) -> Context:
         for hit in strong[:MATCHES_SHOWN]:
             entry, words = hit.entry, hit.entry.content[hit.span.start : hit.span.stop]
             day = local_day(entry.dated_at, call.memory.settings.of(Owner).display_timezone)
-            lines.append(f"{day}, id {entry.id}: {briefing.one_line(words)}")
+            lines.append(f"{day}, id {entry.id}: {one_line(words, briefing.LINE_CHARS)}")
     quoted = quote("\n".join(lines))
     return {"context": f"From Munin, in case it helps:\n{quoted}" if lines else ""}
 
