@@ -17,7 +17,7 @@ from munin_py.graph.showing import show_edge
 from munin_py.graph.spreading import Activation, spread
 from munin_py.memory.entry import SYNTHESIS_TAG
 from munin_py.memory.reader import Reader
-from munin_py.search.arrays import Records, as_json
+from munin_py.search.arrays import Records, among, as_json
 from munin_py.search.hits import Reason, hits_for, with_reason
 from munin_py.search.steps import Underway
 from munin_py.text.times import parse_time
@@ -99,7 +99,7 @@ def _true_then(
     doubtful = {seq for (seq,) in rows}
     facts = graph.beliefs.where("f.entry IN (SELECT value FROM json_each(?))", listed)
     unwanted = doubtful - {fact.seq for fact in facts if fact.is_alias or is_wanted(fact)}
-    return hits[~np.isin(hits["entry"], list(unwanted))]
+    return hits[~among(np.fromiter(unwanted, np.intp), hits["entry"])]
 
 
 def _boldness(search: Underway) -> Boldness:
@@ -113,10 +113,10 @@ def _reached(graph: ProseGraph, search: Underway, activation: Activation) -> Rec
     telling = [n for n, score in activation.scores.items() if score >= least and is_entry_id(n)]
     entries = sorted(telling, key=lambda n: -activation.scores[n])
     scores = {seq: activation.scores[n] for n in entries[:CONSIDERED] if (seq := graph.seq_of(n))}
-    reached = known[np.isin(known["entry"], list(scores))]
+    reached = known[among(np.fromiter(scores, np.intp), known["entry"])]
     new = scores.keys() - set(reached["entry"].tolist())
     if new and not search.request.require_lexical_match:
-        firsts = field.whole(np.array(list(new))) & field.firsts & ~field.expired
+        firsts = field.whole(np.fromiter(new, np.intp)) & field.firsts & ~field.expired
         reached = np.concatenate([reached, hits_for(field.cards, firsts.nonzero()[0])])
     merit = [
         math.log(scores[seq]) + OWN_RELEVANCE * max(score, 0)
@@ -129,9 +129,9 @@ def _lift(graph: ProseGraph, search: Underway, activation: Activation, reached: 
     hits, boldness = search.hits, _boldness(search)
     leaders = hits[: boldness.undisturbed]
     leaders = leaders[~with_reason(leaders, Reason.WEAK)]
-    others = reached[~np.isin(reached["entry"], leaders["entry"])]
+    others = reached[~among(leaders["entry"], reached["entry"])]
     lifted = others[: boldness.lifted]
-    rest = hits[~np.isin(hits["entry"], np.concatenate([leaders, lifted])["entry"])]
+    rest = hits[~among(np.concatenate([leaders, lifted])["entry"], hits["entry"])]
     lifted["reasons"] = (lifted["reasons"] | Reason.CONNECTED.value) & (~Reason.WEAK).value
     if len(rest):
         lifted["score"] = np.maximum(lifted["score"], rest["score"][0])

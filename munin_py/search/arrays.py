@@ -56,14 +56,22 @@ def look_up(ids: Ints, values: NDArray[Number], wanted: Ints) -> NDArray[Number]
 
 
 def among(ids: Ints, wanted: Ints) -> Mask:
-    """Which of `wanted` are among sorted `ids`."""
-    return look_up(ids, np.ones(len(ids), np.bool_), wanted)
+    """Which of `wanted` are among `ids`. Like numpy's isin, with a fraction of its memory."""
+    if not len(ids):
+        return np.zeros(wanted.shape, np.bool_)
+    # One place more than needed, which is false and stands for every later id.
+    chosen = np.zeros(int(ids.max()) + 2, np.bool_)
+    chosen[ids] = True
+    found: Mask = chosen.take(wanted, mode="clip")
+    return found
 
 
-def best(scores: NDArray[Any], count: int) -> Ints:
-    """The places of the highest scores, in no order. Of equal scores, the later ones."""
-    if len(scores) <= count:
-        return np.arange(len(scores))
-    least = np.partition(scores, -count)[-count]
-    above, level = (scores > least).nonzero()[0], (scores == least).nonzero()[0]
+def best(scores: NDArray[Any], chosen: Mask, count: int) -> Ints:
+    """The chosen places with the highest scores, in no order. Of equal scores, the later ones."""
+    rivals = scores[chosen]
+    if len(rivals) <= count:
+        return chosen.nonzero()[0]
+    rivals.partition(-count)
+    above = (chosen & (scores > rivals[-count])).nonzero()[0]
+    level = (chosen & (scores == rivals[-count])).nonzero()[0]
     return np.concatenate([above, level[len(above) - count :]])

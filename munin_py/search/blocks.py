@@ -26,3 +26,17 @@ def clear_record(db: Connection, table: Table, passage: int) -> None:
     ).get
     if size:
         put_record(db, table, passage, bytes(size // BLOCK))
+
+
+def read_records(
+    db: Connection, table: Table, first_block: int, into: memoryview, size: int
+) -> None:
+    """Fill zeroed memory with the records, of `size` bytes each, from the start of a block on."""
+    length = BLOCK * size
+    stored = db.execute(
+        f"SELECT block FROM {table} WHERE block >= ? AND block < ?",
+        (first_block, first_block + len(into) // length),
+    )
+    for (block,) in stored:
+        with db.blob_open("main", table, "records", block, False) as records:
+            records.read_into(into, (block - first_block) * length, length)

@@ -10,8 +10,8 @@ from apsw import Connection
 from munin_py.access.levels import Level
 from munin_py.memory.overview import DEMO, finished_tasks
 from munin_py.memory.reader import Reader
-from munin_py.search.arrays import NO_IDS, Floats, Ints, Mask, Records, select_ids
-from munin_py.search.blocks import BLOCK
+from munin_py.search.arrays import NO_IDS, Floats, Ints, Mask, Records, among, select_ids
+from munin_py.search.blocks import BLOCK, read_records
 from munin_py.search.index import CARD_FIELDS, Trait, milliseconds, tag_term
 from munin_py.search.request import Filters
 from munin_py.text.names import fold_tag
@@ -52,7 +52,7 @@ class Field:
 
     def whole(self, entries: Ints) -> Mask:
         """All the passages of these entries."""
-        return self.inside & _of_entries(self.cards, entries)
+        return self.inside & among(entries, self.cards["entry"])
 
     def have(self, trait: Trait, passages: Ints | slice = ALL) -> Mask:
         has: Mask = (self.cards["traits"][passages] & trait.value) != 0
@@ -69,7 +69,7 @@ class Field:
         return bool(self.readable_shelves[self.cards["shelf"][passages]].any())
 
     def length_ratio(self, passages: Ints) -> Floats:
-        ratio: Floats = self.cards["words"][passages] / self.mean_words
+        ratio: Floats = self.cards["words"][passages] / np.float32(self.mean_words)
         return ratio
 
 
@@ -90,18 +90,15 @@ def field_of(reader: Reader, filters: Filters, *, searching: bool) -> Field:
             db, "seq", "entries WHERE valid_until <= ?", filters.as_of or reader.now
         )
     inside = (wanted & readable).take(shelf) & passing
-    return Field(cards, inside, _of_entries(cards, expired), readable, withheld)
+    return Field(cards, inside, among(expired, cards["entry"]), readable, withheld)
 
 
 def read_cards(db: Connection, first_block: int = 0, last_block: int = 2**31) -> Records:
     count = (db.execute("SELECT max(id) FROM passages").get or 0) + 1
     last_block = min(last_block, (count - 1) // BLOCK)
-    raw = np.zeros((last_block + 1 - first_block, BLOCK * CARD.itemsize), np.uint8)
-    for block, records in db.execute(
-        "SELECT block, records FROM cards WHERE block BETWEEN ? AND ?", (first_block, last_block)
-    ):
-        raw[block - first_block] = np.frombuffer(records, np.uint8)
-    return raw.view(CARD).ravel()[: count - first_block * BLOCK]
+    cards = np.zeros((last_block + 1 - first_block) * BLOCK, CARD)
+    read_records(db, "cards", first_block, cards.view(np.uint8).data, CARD.itemsize)
+    return cards[: count - first_block * BLOCK]
 
 
 def occurrences(db: Connection, term: str, last: str | None = None) -> Ints:
@@ -141,15 +138,5 @@ def _passing(db: Connection, cards: Records, filters: Filters) -> Mask:
         passing &= cards["dated"] <= milliseconds(filters.until)
     for tag in filters.tags:
         if fold_tag(tag) not in LEVEL_TAGS:
-            passing &= _of_entries(cards, cards["entry"][occurrences(db, tag_term(tag))])
+            passing &= among(cards["entry"][occurrences(db, tag_term(tag))], cards["entry"])
     return passing
-
-
-def _of_entries(cards: Records, entries: Ints) -> Mask:
-    if not len(entries):
-        return np.zeros(len(cards), np.bool_)
-    # One place more than needed, which is false and stands for every later entry.
-    chosen = np.zeros(int(entries.max()) + 2, np.bool_)
-    chosen[entries] = True
-    found: Mask = chosen.take(cards["entry"], mode="clip")
-    return found

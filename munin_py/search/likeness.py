@@ -21,7 +21,7 @@ class Likeness:
     def __init__(self, db: Connection, field: Field, space: Space, vector: Floats) -> None:
         self._db, self._vector, self.space = db, vector, space
         self.standing = agreement(db, space, vector, field.inside)
-        self.embedded: Mask = (self.standing > 0) & field.inside
+        self.embedded: Mask = self.standing > 0
         self._mean, self._spread = TYPICAL_MEAN, TYPICAL_SPREAD
         passages = self.embedded.nonzero()[0]
         if len(passages):

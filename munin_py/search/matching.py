@@ -1,7 +1,5 @@
 """Which passages match a query, with their scores and reasons."""
 
-from functools import reduce
-
 import numpy as np
 
 from munin_py.memory.reader import Reader
@@ -91,16 +89,14 @@ def _with_any(field: Field, terms: list[Term]) -> Mask:
 
 def _entries_with_all(field: Field, wanted: list[Ints]) -> Ints:
     """The entries that have a passage in each of these sets."""
-
-    def narrowed(entries: Ints, passages: Ints) -> Ints:
-        if not len(entries):
-            return entries
-        return entries[among(np.sort(field.entries_of(passages)), entries)]
-
     if not wanted:
         return NO_IDS
     rarest, *others = sorted(wanted, key=len)
-    return reduce(narrowed, others, distinct(field.entries_of(rarest)))
+    entries = distinct(field.entries_of(rarest))
+    for passages in others:
+        if len(entries):
+            entries = entries[among(field.entries_of(passages), entries)]
+    return entries
 
 
 def _worth_keeping(hits: Records, max_distance: float | None) -> Records:

@@ -4,14 +4,12 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from munin_py.access.caller import Caller
 from munin_py.clock import shifted
 from munin_py.errors import Invalid
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
-from munin_py.search.arrays import as_json, select_ids
+from munin_py.search.arrays import among, as_json, select_ids
 from munin_py.search.hits import Hit, Ranking, open_hits
 
 Asked = TypeVar("Asked")
@@ -83,7 +81,7 @@ def later_page(
         """,
         *(as_json(hits["entry"]), include_expired, reader.now),
     )
-    places = np.isin(hits["entry"], present).nonzero()[0]
+    places = among(present, hits["entry"]).nonzero()[0]
     ahead = places[places >= place]
     next_place = int(ahead[limit]) if len(ahead) > limit else None
     return Page(open_hits(reader, hits[ahead[:limit]]), len(places), next_place)

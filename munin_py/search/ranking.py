@@ -32,13 +32,13 @@ class Probe:
 def browse(reader: Reader, request: Request) -> Ranking:
     """The newest entries that pass the filters."""
     field = field_of(reader, request.filters, searching=False)
-    firsts = (field.firsts & ~field.expired).nonzero()[0]
-    newest = firsts[best(field.cards["dated"][firsts], CANDIDATE_CAP)]
+    firsts = field.firsts & ~field.expired
+    newest = best(field.cards["dated"], firsts, CANDIDATE_CAP)
     ranking = Ranking(
         in_order(hits_for(field.cards, newest)),
         mode=None,
         made_at=reader.now,
-        truncated=len(firsts) > CANDIDATE_CAP,
+        truncated=int(np.count_nonzero(firsts)) > CANDIDATE_CAP,
         expired=int(np.count_nonzero(field.firsts & field.expired)),
         withheld=field.withheld,
     )

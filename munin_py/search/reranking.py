@@ -7,7 +7,7 @@ from munin_py.access.levels import Level
 from munin_py.embedding import ModelFault
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
-from munin_py.search.arrays import Records
+from munin_py.search.arrays import Records, among
 from munin_py.search.hits import Ranking, Reason, open_hits, with_reason
 from munin_py.search.index import text_to_embed
 from munin_py.search.models import Models, sendable
@@ -28,7 +28,7 @@ async def rerank(memory: Memory, caller: Caller, query: str, ranking: Ranking) -
     leaders = ranking.hits[: chosen.candidates]
     texts = await memory.read(caller, _texts, leaders, sendable(chosen))
     settled = with_reason(leaders, Reason.PULLED_IN | Reason.LATEST)
-    places = (np.isin(leaders["entry"], list(texts)) & ~settled).nonzero()[0]
+    places = (among(np.fromiter(texts, np.intp), leaders["entry"]) & ~settled).nonzero()[0]
     if len(places) < 2:
         return False
     judged = leaders[places]

@@ -89,11 +89,7 @@ class Evidence:
 def score(db: Connection, evidence: Evidence) -> Records:
     """A hit for each promising passage, in no order. One entry may have several."""
     field, likeness = evidence.field, evidence.likeness
-    saturations = [
-        _saturated(term.counts, field.length_ratio(term.passages), 0.9, 0.3)
-        for term in evidence.terms
-    ]
-    rough = _rough(evidence, saturations)
+    rough = _rough(evidence)
     count = evidence.breadth * MEASURED + int(MEASURED_SHARE * field.size)
     pool = _pool(field, evidence.eligible & ~field.expired, rough, count if likeness else 0)
     seeds = pool[: SEEDS * evidence.breadth]
@@ -104,7 +100,7 @@ def score(db: Connection, evidence: Evidence) -> Records:
     if likeness:
         likeness.measure(distinct(np.concatenate([pool[:count], neighbours, expired[:count]])))
     pool = distinct(np.concatenate([pool, neighbours, expired]))
-    return _score_pool(evidence, saturations, pool, threads)
+    return _score_pool(evidence, pool, threads)
 
 
 def _saturated(counts: Floats, length_ratio: Floats, k1: float, b: float) -> Floats:
@@ -112,10 +108,15 @@ def _saturated(counts: Floats, length_ratio: Floats, k1: float, b: float) -> Flo
     return counts * (k1 + 1) / (counts + k1 * (1 - b + b * length_ratio))
 
 
-def _rough(evidence: Evidence, saturations: list[Floats]) -> Floats:
+def _in_passages(field: Field, passages: Ints, counts: Floats) -> Floats:
+    return _saturated(counts, field.length_ratio(passages), 0.9, 0.3)
+
+
+def _rough(evidence: Evidence) -> Floats:
     rough = evidence.bonus.copy()
     weight = (PASSAGE_WORDS + ENTRY_WORDS) / evidence.scale + COVERAGE / evidence.mass
-    for term, saturation in zip(evidence.terms, saturations, strict=True):
+    for term in evidence.terms:
+        saturation = _in_passages(evidence.field, term.passages, term.counts)
         rough[term.passages] += weight * term.rarity * saturation
     if evidence.likeness:
         rough += MEANING * evidence.likeness.standing
@@ -127,9 +128,8 @@ def _pool(field: Field, candidates: Mask, rough: Floats, at_least: int) -> Ints:
     available, count = int(np.count_nonzero(candidates)), max(CANDIDATE_CAP * 3 // 2, at_least)
     if not available:
         return NO_IDS
-    rough = np.where(candidates, rough, np.float32(-np.inf))
     while True:
-        leading = best(rough, min(count, available))
+        leading = best(rough, candidates, count)
         leading = leading[np.argsort(-rough[leading], kind="stable")]
         entries, first, inverse = np.unique(
             field.entries_of(leading), return_index=True, return_inverse=True
@@ -139,13 +139,12 @@ def _pool(field: Field, candidates: Mask, rough: Floats, at_least: int) -> Ints:
         count *= 4
 
 
-def _score_pool(
-    evidence: Evidence, saturations: list[Floats], pool: Ints, threads: Threads | None
-) -> Records:
+def _score_pool(evidence: Evidence, pool: Ints, threads: Threads | None) -> Records:
     field, likeness = evidence.field, evidence.likeness
     by_term = np.zeros((len(evidence.terms), len(pool)))
-    for row, term, saturation in zip(by_term, evidence.terms, saturations, strict=True):
-        row[:] = look_up(term.passages, saturation, pool) * (term.rarity / evidence.scale)
+    for row, term in zip(by_term, evidence.terms, strict=True):
+        saturation = _in_passages(field, pool, look_up(term.passages, term.counts, pool))
+        row[:] = saturation * (term.rarity / evidence.scale)
     words = by_term.sum(axis=0)
     entry_words, coverage = _whole_entries(evidence, pool)
     lexical = PASSAGE_WORDS * words + ENTRY_WORDS * entry_words + COVERAGE * coverage
@@ -203,7 +202,9 @@ def _whole_entries(evidence: Evidence, pool: Ints) -> tuple[Floats, Floats]:
     length_ratio = field.cards["entry_words"][pool] / field.mean_entry_words
     counts = np.zeros((len(evidence.terms), len(pool)))
     for row, term in zip(counts, evidence.terms, strict=True):
-        row[:] = look_up(*tally(field.entries_of(term.passages), term.counts), entries)
+        having = field.entries_of(term.passages)
+        in_pool = among(entries, having)
+        row[:] = look_up(*tally(having[in_pool], term.counts[in_pool]), entries)
     rarity = np.array([term.rarity for term in evidence.terms])[:, None]
     bm25 = (rarity * _saturated(counts, length_ratio, 1.2, 0.6)).sum(axis=0)
     return bm25 / evidence.scale, (rarity * np.minimum(counts, 1)).sum(axis=0) / evidence.mass

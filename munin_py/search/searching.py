@@ -79,8 +79,8 @@ def similar(
         return []
     field = field_of(reader, filters or Filters(), searching=False)
     likeness = Likeness(db, field, space, vector)
-    others = (likeness.embedded & (field.cards["entry"] != entry.seq)).nonzero()[0]
-    nearest = np.sort(others[best(likeness.standing[others], MEASURED_FOR_SIMILAR + 4 * limit)])
+    others = likeness.embedded & (field.cards["entry"] != entry.seq)
+    nearest = np.sort(best(likeness.standing, others, MEASURED_FOR_SIMILAR + 4 * limit))
     likeness.measure(nearest)
     closeness: dict[int, float] = {}
     for passage in nearest[np.argsort(-likeness.standing[nearest], kind="stable")]:

@@ -2,6 +2,7 @@
 
 import math
 import string
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -10,7 +11,7 @@ import apsw
 import numpy as np
 from apsw import Connection
 
-from munin_py.search.arrays import NO_IDS, Floats, Ints, distinct, select_ids, tally
+from munin_py.search.arrays import NO_IDS, Floats, Ints, distinct, select_ids
 from munin_py.search.english import DECIDING, EVERYDAY
 from munin_py.search.field import Field, occurrences
 from munin_py.search.index import OPENING_MARK
@@ -74,15 +75,19 @@ class Lexicon:
     def _term(self, word: str, stem: str, *, required: bool) -> Term:
         field = self._field
         whole, parts = occurrences(self._db, stem), self._as_part(word, stem)
-        worth = PART_BESIDE_WHOLE if field.inside[whole].any() else PART_ALONE
-        unknown = not (field.any_readable(whole) or field.any_readable(parts))
+        is_inside = field.inside[whole].any()
+        worth = PART_BESIDE_WHOLE if is_inside else PART_ALONE
+        unknown = not (is_inside or field.any_readable(whole) or field.any_readable(parts))
         if required and unknown and stem not in self._synonyms:
             parts, worth = self._corrected(word, stem), CORRECTED
-        whole, parts = field.within(whole), distinct(field.within(parts))
-        alike = field.within(self._as_synonym(stem))
-        amounts = np.repeat([1.0, worth, SYNONYM], [len(whole), len(parts), len(alike)])
-        passages, counts = tally(np.concatenate([whole, parts, alike]), amounts)
-        spread = max(1.0, float(np.minimum(counts, 1).sum()))
+        # Each occurrence of the very word counts, and the other kinds once in a passage.
+        by_passage = np.zeros(len(field.cards), np.float32)
+        np.add.at(by_passage, whole, np.float32(1))
+        by_passage[parts] += worth
+        by_passage[self._as_synonym(stem)] += SYNONYM
+        passages = ((by_passage > 0) & field.inside).nonzero()[0]
+        counts = by_passage[passages]
+        spread = max(1.0, float(np.minimum(counts, 1).sum(dtype=float)))
         rarity = self._idf(spread) / self._idf_of_one
         if stem in self._everyday:
             rarity = min(rarity, EVERYDAY_RARITY)
@@ -102,7 +107,7 @@ class Lexicon:
         if stem not in self._synonyms:
             return NO_IDS
         others = [occurrences(self._db, other) for other in self._synonyms if other != stem]
-        return distinct(np.concatenate(others))
+        return np.concatenate(others)
 
     def _corrected(self, word: str, stem: str) -> Ints:
         """Where the commonest word one slip away occurs. The first letter is trusted."""
@@ -112,16 +117,22 @@ class Lexicon:
         self._corrections_tried += 1
         slips = _one_slip_from(word, loosely=len(stem) >= LOOSELY_CORRECTED_STEM)
         spellings = dict(zip(reversed(self._stems(slips)), reversed(slips), strict=True))
-        known = self._db.execute(
-            "SELECT group_concat(term, ' ') FROM vocabulary WHERE term BETWEEN ? AND ?",
-            (word[0], word[0] + LAST_CHARACTER),
-        ).get
         commonest = NO_IDS
-        for other in sorted(spellings.keys() & (known or "").split()):
+        for other in self._indexed(spellings):
             found = self._field.within(occurrences(self._db, other))
             if len(found) > len(commonest):
                 commonest, self.corrections[word] = found, spellings[other]
         return commonest
+
+    def _indexed(self, stems: Iterable[str]) -> Iterator[str]:
+        """Those that the index has, in order. One look rules out all before the word it finds."""
+        following = ""
+        for stem in sorted(stems):
+            if following < stem:
+                query = "SELECT term FROM word_occurrences WHERE term >= ? LIMIT 1"
+                following = self._db.execute(query, (stem,)).get or LAST_CHARACTER
+            if following == stem:
+                yield stem
 
     def _stems(self, words: list[str]) -> list[str]:
         stems = self._tokenizer(

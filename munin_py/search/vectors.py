@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from apsw import Connection
 
-from munin_py.search.arrays import Floats, Ints, Mask, as_json, select_ids
-from munin_py.search.blocks import BLOCK, put_record
+from munin_py.search.arrays import Floats, Ints, Mask, as_json
+from munin_py.search.blocks import BLOCK, put_record, read_records
+
+# Enough to make numpy's calls few, and little enough to stay in the processor's cache.
+SKETCHES_AT_ONCE = 4 * BLOCK
 
 
 @dataclass(frozen=True)
@@ -90,23 +93,24 @@ def cosines(db: Connection, vector: Floats, passages: Ints) -> Floats:
 
 
 def agreement(db: Connection, space: Space, vector: Floats, inside: Mask) -> Floats:
-    """By passage id: how many signs agree with the vector's. 0 where there is no sketch."""
-    wanted = np.frombuffer(space.sketch(vector), np.uint64)
+    """By passage id: how many signs agree with the vector's. 0 outside, or with no sketch."""
+    inverse = ~np.frombuffer(space.sketch(vector), np.uint64)
     # The sign of a small component is mostly noise, so only the larger ones are compared.
     sizes = np.abs(vector - space.centre)
-    compared = np.tile(np.frombuffer(_packed(sizes > sizes.mean() * 0.75), np.uint64), BLOCK)
+    compared = np.frombuffer(_packed(sizes > sizes.mean() * 0.75), np.uint64)
     agreeing = np.zeros(len(inside), np.float32)
-    # Tiled and summed by hand, since numpy is slow along an axis this short.
-    inverse = np.tile(~wanted, BLOCK)
-    for block in select_ids(db, "block", "sketches").tolist():
-        span = slice(block * BLOCK, (block + 1) * BLOCK)
-        if not inside[span].any():
+    for start in range(0, len(inside), SKETCHES_AT_ONCE):
+        wanted = inside[start : start + SKETCHES_AT_ONCE].nonzero()[0]
+        if not len(wanted):
             continue
-        records = db.execute("SELECT records FROM sketches WHERE block = ?", (block,)).get
-        words = np.frombuffer(records, np.uint64)
-        same = np.bitwise_count((words ^ inverse) & compared).reshape(BLOCK, -1)
-        counts = same.T.astype(np.float32, order="C").sum(axis=0) * (words[:: len(wanted)] != 0)
-        agreeing[span] = counts[: len(agreeing[span])]
+        sketches = np.zeros(((wanted[-1] // BLOCK + 1) * BLOCK, len(inverse)), np.uint64)
+        read_records(db, "sketches", start // BLOCK, sketches.data.cast("B"), inverse.nbytes)
+        # A row for each word of the sketches, since numpy is slow along a short axis.
+        words = sketches.take(wanted, axis=0).T.copy()
+        has_sketch = words[0] != 0
+        words ^= inverse[:, None]
+        words &= compared[:, None]
+        agreeing[start + wanted] = np.bitwise_count(words).sum(axis=0, dtype=np.uint16) * has_sketch
     return agreeing
 
 
