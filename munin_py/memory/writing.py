@@ -49,6 +49,7 @@ def rehearse(writer: Writer, draft: Draft) -> Saved:
     draft = replace(draft, namespace=clean_namespace(draft.namespace), key=key)
     _authorize(writer, draft)
     check_shape(draft)
+    _refuse_future(writer, draft.occurred_at)
     previous = _corrected(writer, draft) if draft.supersedes else _replaced(writer, draft)
     warnings: list[str] = []
     content = _content(writer, draft, previous)
@@ -86,6 +87,13 @@ def _authorize(writer: Writer, draft: Draft) -> None:
         writer.caller.require_owner("classification_override")
     if draft.valid_from:
         writer.caller.require_owner("valid_from")
+
+
+def _refuse_future(writer: Writer, occurred_at: str | None) -> None:
+    """A clock that has not been set may be months behind, and the caller knows better."""
+    is_ahead = occurred_at and occurred_at > shifted(writer.now, minutes=CLOCK_SKEW_MINUTES)
+    if is_ahead and writer.memory.clock.synced():
+        raise Invalid("occurred_at lies in the future. It is for something that has happened.")
 
 
 def _replaced(writer: Writer, draft: Draft) -> Entry | None:
@@ -228,8 +236,6 @@ def _entry(
     tags: list[str],
     level: Level,
 ) -> Entry:
-    if draft.occurred_at and draft.occurred_at > shifted(writer.now, minutes=CLOCK_SKEW_MINUTES):
-        raise Invalid("occurred_at lies in the future. It is for something that has happened.")
     at = next_stamp(writer, draft.namespace, draft.key, previous, draft.written_at)
     entry = Entry(
         seq=0,

@@ -233,3 +233,15 @@ async def test_versions_and_history_keep_their_order_across_a_boot_in_the_past(s
 
     assert [row["timestamp"] for row in history["entries"]] == stamps == sorted(set(stamps))
     assert [version["content"] for version in said] == list("012345")
+
+
+async def test_an_event_can_be_dated_while_the_clock_is_behind(owner, clock):
+    clock.advance(days=-400)
+    clock.is_synced = False
+
+    logged = await owner.call(
+        "memory_log", namespace="diary", content="Chose the site.", occurred_at="2030-03-04"
+    )
+
+    (hit,) = (await owner.call("memory_query", query="site"))["results"]
+    assert (hit["id"], hit["occurred_at"][:10]) == (logged["id"], "2030-03-04")

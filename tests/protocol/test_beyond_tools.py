@@ -30,3 +30,13 @@ async def test_a_prompt_keeps_its_argument_as_a_quoted_name(owner):
 
     assert [prompt["name"] for prompt in listed] == ["resume", "handoff", "weekly_review"]
     assert '"a\\"\\n{b}"' in got["result"]["messages"][0]["content"]["text"]
+
+
+async def test_a_researched_log_is_titled_with_its_day_in_the_owners_zone(munin, owner):
+    researcher = await munin.token_for("owner", toolsets=("research",))
+    await owner.call("memory_log", namespace="diary", content="Owl", occurred_at="2030-03-04T00:30")
+
+    (hit,) = (await researcher.call("search", query="owl"))["results"]
+    fetched = await researcher.call("fetch", id=hit["id"])
+
+    assert hit["title"] == fetched["title"] == "diary/log of 2030-03-04"

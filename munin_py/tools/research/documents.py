@@ -10,6 +10,8 @@ from munin_py.access.addresses import direct_urls
 from munin_py.errors import AboveCeiling, NotFound
 from munin_py.settings import Settings
 from munin_py.settings.oauth import OAuth
+from munin_py.settings.owner import Owner
+from munin_py.text.times import local_day
 from munin_py.tools.arguments import Arguments, Count, EntryId
 from munin_py.tools.core import query, reading
 from munin_py.tools.dispatch import run_tool
@@ -49,9 +51,10 @@ async def _origin(settings: Settings) -> str:
     return settings.of(OAuth).issuer_url or (await asyncio.to_thread(direct_urls, settings))[0]
 
 
-def _document(origin: str, entry: dict[str, Any], text: str) -> Document:
+def _document(call: Call, origin: str, entry: dict[str, Any], text: str) -> Document:
     """Its address, which a citation needs, is the entry's page in the console."""
-    day = entry.get("occurred_at", entry["updated_at"])[:10]
+    zone = call.memory.settings.of(Owner).display_timezone
+    day = local_day(entry.get("occurred_at", entry["updated_at"]), zone)
     return Document(
         id=entry["id"],
         title=f"{entry['namespace']}/{entry['key'] or f'log of {day}'}",
@@ -66,7 +69,8 @@ async def search(call: Call, args: SearchArgs) -> Documents:
     and ids to pass to fetch."""
     found = await run_tool(call, query.query, {"query": args.query})
     origin = await _origin(call.memory.settings)
-    return {"results": [_document(origin, hit, hit["content_preview"]) for hit in found["results"]]}
+    hits = found["results"]
+    return {"results": [_document(call, origin, hit, hit["content_preview"]) for hit in hits]}
 
 
 @tool("fetch", Effect.READS, structured=True)
@@ -78,5 +82,5 @@ async def fetch(call: Call, args: FetchArgs) -> Fetched:
     if entry.get("redacted"):
         raise AboveCeiling(entry["redaction_reason"])
     metadata = {name: value for name, value in entry.items() if name not in OWN_FIELDS}
-    document = _document(await _origin(call.memory.settings), entry, entry["content"])
+    document = _document(call, await _origin(call.memory.settings), entry, entry["content"])
     return {**document, "metadata": metadata}
