@@ -3,8 +3,10 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from munin_py.access.caller import local_owner
 from munin_py.access.levels import Level
 from munin_py.errors import AboveCeiling, Unavailable
+from munin_py.llm.answers import answer
 from munin_py.llm.model import LanguageModel
 from munin_py.llm.prompt import Prompt
 from munin_py.llm.shapes import ModelFailure
@@ -78,3 +80,19 @@ async def test_a_strict_endpoint_gets_only_the_fields_it_knows(munin, model):
 
     assert model.requests[0]["provider"] == {"zdr": True}
     assert set(model.requests[-1]) == {"model", "messages", "max_completion_tokens"}
+
+
+async def test_a_passage_is_not_cut_in_the_middle_of_an_imported_secret(munin, owner, model):
+    key = "AKIA" + "Q7RT2VX5KP4LW6ZN"
+    text = "The roof is slate. " + f"{'x' * len(key)} " * 400
+    await owner.call("memory_log", namespace="projects/shed", content=text)
+    # An imported database is not scanned for secrets.
+    await munin.memory.database.write(
+        lambda db: db.execute("UPDATE entries SET content = ?", (text.replace("x" * 20, key),)).get
+    )
+    model.script = ["Slate [1]."]
+
+    await answer(munin.memory, local_owner("test"), "roof")
+
+    assert "The roof is slate." in model.prompts[0]
+    assert "AKIA" not in model.prompts[0]

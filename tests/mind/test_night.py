@@ -39,7 +39,7 @@ async def test_a_conversation_yields_proposed_feelings_and_facts(munin, owner, w
     llm.script = [{"feelings": [felt, {**felt, "subject": "Nobody"}, 7], "facts": [fact, {}]}]
     talk = await wren.call("mind_observe", action="conversation", content=TALK)
 
-    assert (await munin.run_job("mind_conversations")).result == "read 1, proposed 2"
+    assert (await munin.run_job("mind_conversations")).result == "read 1 of 1, proposed 2"
     assert (await munin.run_job("mind_conversations")).result == "nothing to do"
     assert (await wren.call("mind_relate"))["relations"] == []
     assert (await wren.call("memory_orient"))["mind"]["proposals_waiting"] == 2
@@ -48,6 +48,19 @@ async def test_a_conversation_yields_proposed_feelings_and_facts(munin, owner, w
     assert (await wren.call("mind_relate", subject="ingrid"))["relation"]["feeling"] == "trusted"
     await owner.delete(id=talk["id"], forever=True)
     assert (await wren.call("mind_relate"))["relations"] == []
+
+
+async def test_bad_items_from_the_model_cost_none_of_the_good_ones(munin, wren, llm):
+    await wren.call("mind_observe", action="conversation", content="Ada: I live in Lund.")
+    echo = {"subject": "Ada", "predicate": "Ada", "object": "Ada"}
+    llm.script = [
+        {
+            "feelings": ["junk", {"subject": "Ada"}, {"subject": "Ada", "feeling": "fond"}],
+            "facts": [3, echo, {**echo, "predicate": "lives_in", "object": "x" * 5000}],
+        }
+    ]
+
+    assert (await munin.run_job("mind_conversations")).result == "read 1 of 1, proposed 1"
 
 
 async def test_repairs_take_at_most_three_places(munin, wren, llm, sleep):
