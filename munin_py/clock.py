@@ -23,6 +23,13 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
+def is_stamp(value: object) -> bool:
+    try:
+        return isinstance(value, str) and stamp(datetime.fromisoformat(value)) == value
+    except (ValueError, OverflowError):
+        return False
+
+
 def shifted(at: str, **by: float) -> str:
     return stamp(datetime.fromisoformat(at) + timedelta(**by))
 

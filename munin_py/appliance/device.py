@@ -1,6 +1,5 @@
 """Where an installed Munin keeps things, and how its root-only steps reach the system."""
 
-import fcntl
 import os
 import subprocess
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Self
 from munin_py.errors import Conflict, Denied, Unavailable
 from munin_py.settings import Settings
 from munin_py.settings.appliance import Appliance
+from munin_py.store.locks import locked
 
 SERVER = "munin-memory.service"
 JOBS = ("munin-memory-backup.service", "munin-memory-drill.service")
@@ -43,18 +43,12 @@ class Device:
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Keep an update, a reset and the boot step from running at the same time."""
-        try:
-            lock = os.open(self.program / "lock", os.O_CREAT | os.O_WRONLY, 0o600)
-        except PermissionError:
-            raise Denied("This needs root. Run it with sudo.") from None
-        try:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Conflict("An update or a reset is running. Try again after it.") from None
+        if not os.access(self.program, os.W_OK):
+            raise Denied("This needs root. Run it with sudo.")
+        with locked(self.program / "lock") as is_ours:
+            if not is_ours:
+                raise Conflict("An update or a reset is running. Try again after it.")
             yield
-        finally:
-            os.close(lock)
 
     @contextmanager
     def as_server(self) -> Iterator[None]:

@@ -1,23 +1,19 @@
 """A backup run: one checked snapshot, delivered to each destination that lacks it."""
 
-import fcntl
 import hashlib
 import json
-import logging
 import shutil
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from http.client import HTTPException
 from pathlib import Path
 
 from munin_py.backup.destinations import Destination, destinations
 from munin_py.backup.device_keys import SUFFIX, device_keys, has_recovery_phrase, seal_keys
-from munin_py.backup.faults import BackupFailed
+from munin_py.backup.faults import BackupFailed, failures_named
 from munin_py.backup.folders import Folder
 from munin_py.backup.record import Copy, Record, read_record, write_record
 from munin_py.backup.snapshots import (
@@ -30,14 +26,14 @@ from munin_py.backup.snapshots import (
     snapshot_name,
     snapshots_in,
 )
+from munin_py.backup.webhook import announcing
 from munin_py.clock import stamp
 from munin_py.errors import NotFound, Refusal
 from munin_py.files import write_private
 from munin_py.settings import Settings
 from munin_py.settings.backup import Backups
 from munin_py.settings.store import Store
-
-log = logging.getLogger(__name__)
+from munin_py.store.locks import locked
 
 REQUEST_FILE = "backup.request"
 SCRATCH = ".munin-staging-"
@@ -56,20 +52,11 @@ def scratch_folder(settings: Settings, data_dir: Path) -> Iterator[Path]:
     staging = settings.of(Backups).staging or data_dir / ON_DEVICE
     with failures_named():
         staging.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (data_dir / "backups.lock").open("a") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with locked(data_dir / "backups.lock", wait=True):
             for leftover in staging.glob(f"{SCRATCH}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
             with tempfile.TemporaryDirectory(dir=staging, prefix=SCRATCH) as scratch:
                 yield Path(scratch)
-
-
-@contextmanager
-def failures_named() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BackupFailed(f"{error.filename or 'The disk'}: {error.strerror}.") from error
 
 
 class Snapshot:
@@ -161,24 +148,3 @@ def _update_copies(settings: Settings, record: Record, scratch: Path, now: datet
         except Refusal as refusal:
             copy.error = refusal.message
     return updated
-
-
-@contextmanager
-def announcing(settings: Settings, event: str) -> Iterator[None]:
-    """Tell the webhook, if there is one, of a failure."""
-    try:
-        yield
-    except Refusal as refusal:
-        if url := settings.of(Backups).webhook_url:
-            body = {
-                "event": f"{event}_failed",
-                "text": f"Munin's {event} failed: {refusal.message}",
-            }
-            post = urllib.request.Request(
-                str(url), json.dumps(body).encode(), {"Content-Type": "application/json"}
-            )
-            try:
-                urllib.request.urlopen(post, timeout=15).close()
-            except (OSError, HTTPException) as error:
-                log.warning("The backup webhook could not be reached: %s", type(error).__name__)
-        raise

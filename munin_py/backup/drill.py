@@ -3,12 +3,13 @@
 from datetime import datetime
 from pathlib import Path
 
-from munin_py.backup.backing_up import announcing, database_of, failures_named, scratch_folder
+from munin_py.backup.backing_up import database_of, scratch_folder
 from munin_py.backup.destinations import Destination, destinations
-from munin_py.backup.faults import BackupFailed
+from munin_py.backup.faults import BackupFailed, failures_named
 from munin_py.backup.record import Copy, read_record, write_record
 from munin_py.backup.restoring import stage
 from munin_py.backup.snapshots import file_digest, opened
+from munin_py.backup.webhook import announcing
 from munin_py.clock import stamp
 from munin_py.errors import Refusal
 from munin_py.settings import Settings

@@ -1,5 +1,8 @@
 """Why a backup failed. Timers and scripts tell the two kinds apart by exit status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from munin_py.errors import Refusal
 
 
@@ -12,3 +15,11 @@ class BackupFailed(Refusal):
     code = "backup_failed"
     http_status = 503
     exit_status = 69
+
+
+@contextmanager
+def failures_named() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BackupFailed(f"{error.filename or 'The disk'}: {error.strerror}.") from error

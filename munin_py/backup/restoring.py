@@ -7,8 +7,8 @@ from pathlib import Path
 
 import apsw
 
-from munin_py.backup.backing_up import failures_named
 from munin_py.backup.device_keys import SUFFIX, unseal_keys
+from munin_py.backup.faults import failures_named
 from munin_py.backup.snapshots import REPLACED, copy_database, opened, require_intact
 from munin_py.errors import Invalid
 from munin_py.files import sync_folder, write_private

@@ -13,6 +13,11 @@ def fingerprint(*parts: object) -> bytes:
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).digest()
 
 
+def part_mark(namespace: str, source: str | None, identity: str, number: int) -> bytes:
+    """Names a part of a note whatever it says, so that a later text finds the entry it became."""
+    return fingerprint(namespace, source, identity, number)
+
+
 def is_known(db: Connection, mark: bytes) -> bool:
     return bool(db.execute("SELECT count(*) FROM imported WHERE fingerprint = ?", (mark,)).get)
 

@@ -1,27 +1,22 @@
 """A text from another program, on its way through the write path."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 
-from munin_py.clock import shifted, stamp
+from munin_py.clock import shifted
 from munin_py.errors import Conflict, Invalid
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import LIVE, stored_entry
 from munin_py.memory.reader import Writer
-from munin_py.memory.writing import LEVEL_TAG, MAX_TAGS, save
-from munin_py.settings.owner import Owner
+from munin_py.memory.writing import save
 from munin_py.settings.store import Store
-from munin_py.text.names import MAX_NAME, MAX_TAG, fold_tag
-from munin_py.text.secrets import MASK, mask_secrets
+from munin_py.text.names import MAX_NAME
+from munin_py.text.secrets import MASK
 from munin_py.transfer.items import Destination, Outcome
 from munin_py.transfer.keys import free_key
-from munin_py.transfer.ledger import fingerprint, is_known, remember, version_of
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from munin_py.transfer.ledger import fingerprint, is_known, part_mark, remember, version_of
+from munin_py.transfer.tidying import slug, stamp_of, storable, storable_tags
 
 
 @dataclass(frozen=True)
@@ -87,7 +82,7 @@ class Note:
         return _cut(text, writer.settings.of(Store).memory_max_content_size)
 
     def _part_mark(self, destination: Destination, number: int) -> bytes:
-        return fingerprint(destination.namespace, self.revisable_in, self.identity, number)
+        return part_mark(destination.namespace, self.revisable_in, self.identity, number)
 
     def _draft(self, writer: Writer, namespace: str) -> Draft:
         created, updated, expires = (
@@ -140,41 +135,6 @@ def _revising(writer: Writer, draft: Draft, entry_id: str, updated_at: str) -> D
         expected_updated_at=updated_at,
         supersedes=None if entry.key else entry.id,
     )
-
-
-def storable(text: str) -> str:
-    return mask_secrets(text if text.isascii() else _SURROGATE.sub("\ufffd", text))
-
-
-def slug(text: str) -> str:
-    """Any title or file name as a key, or as one segment of a namespace."""
-    plain = unicodedata.normalize("NFC", storable(text).lower())
-    kept = (c if c.isalnum() or unicodedata.category(c)[0] == "M" else " " for c in plain)
-    name = "-".join("".join(kept).split())[:80].rstrip("-")
-    return name if name[:1].isalnum() else "untitled"
-
-
-def storable_tags(texts: Sequence[str]) -> list[str]:
-    """Tags from outside may raise an entry's level but never set it below the floor."""
-    tags: list[str] = []
-    for text in texts:
-        tag = _printable_tag(text)
-        folded = fold_tag(tag)
-        if not folded.startswith(LEVEL_TAG) or folded.startswith(f"{LEVEL_TAG}client-"):
-            tags.append(tag)
-    return tags[:MAX_TAGS]
-
-
-@lru_cache(maxsize=64)  # every message of a conversation has the same tags
-def _printable_tag(text: str) -> str:
-    return "".join(filter(str.isprintable, storable(text)))[:MAX_TAG].strip()
-
-
-def stamp_of(writer: Writer, moment: datetime | None) -> str | None:
-    if moment is None or not 1 < moment.year < 9999:
-        return None
-    zone = moment.tzinfo or writer.settings.of(Owner).display_timezone
-    return stamp(moment.replace(tzinfo=zone))
 
 
 def _cut(text: str, longest: int) -> Iterator[str]:

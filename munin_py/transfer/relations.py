@@ -10,8 +10,8 @@ from munin_py.graph.names import MAX_OBJECT, MAX_PREDICATE, MAX_SUBJECT
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Writer
 from munin_py.transfer.items import Destination, Outcome
-from munin_py.transfer.ledger import fingerprint, is_known, remember, version_of
-from munin_py.transfer.notes import stamp_of, storable
+from munin_py.transfer.ledger import fingerprint, is_known, part_mark, remember, version_of
+from munin_py.transfer.tidying import stamp_of, storable
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Relation:
     def _source(self, writer: Writer, destination: Destination) -> Entry | None:
         if self.stated_in is None:
             return None
-        version = version_of(writer.db, fingerprint(destination.namespace, *self.stated_in, 0))
+        version = version_of(writer.db, part_mark(destination.namespace, *self.stated_in, 0))
         source = writer.entry(version[0]) if version else None
         if source is None:
             # Without it, the fact would not have its level.

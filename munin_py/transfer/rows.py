@@ -1,16 +1,15 @@
 """Restoring one row of another store, with its ids and times and without judging its text."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import apsw
 from apsw import Connection
 
+from munin_py.clock import is_stamp
 from munin_py.errors import Conflict, Invalid
 from munin_py.memory.reader import Writer
 from munin_py.transfer.export import encoded
@@ -22,7 +21,6 @@ ORPHAN = "It belongs to an entry that has been forgotten here, or that was not i
 MISFITS = (apsw.ConstraintError, apsw.MismatchError, OverflowError, UnicodeEncodeError)
 LEVEL_COLUMNS = ("level", "ceiling")
 TIME_ENDINGS = ("_at", "valid_from", "valid_until")
-_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -123,15 +121,9 @@ def stored_values(layout: Layout, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_times(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
-        if value is not None and (name == "at" or name.endswith(TIME_ENDINGS)):
-            try:
-                if not _STAMP.fullmatch(value):
-                    raise ValueError
-                datetime.fromisoformat(value)
-            except (TypeError, ValueError):
-                raise Invalid(
-                    f"The field {name!r} is not a time such as 2030-01-31T09:05:00.000Z."
-                ) from None
+        is_time = name == "at" or name.endswith(TIME_ENDINGS)
+        if is_time and value is not None and not is_stamp(value):
+            raise Invalid(f"The field {name!r} is not a time such as 2030-01-31T09:05:00.000Z.")
 
 
 def _follow_links(

@@ -1,7 +1,5 @@
 """The folder that an import works in. It lies beside the database, since /tmp may be memory."""
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +8,7 @@ from pathlib import Path
 from munin_py.errors import Conflict
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Writer
+from munin_py.store.locks import locked
 
 IMPORTING = "importing"
 UPLOADING = "uploading"
@@ -19,20 +18,15 @@ UPLOADING = "uploading"
 def scratch_folder(data_dir: Path, name: str) -> Iterator[Path]:
     """An empty folder, held by one import at a time. What a killed import left is removed."""
     folder = data_dir / name
-    lock = os.open(data_dir / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict("Another import is running. Try again when it has ended.") from None
+    with locked(data_dir / f"{name}.lock") as is_ours:
+        if not is_ours:
+            raise Conflict("Another import is running. Try again when it has ended.")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700)
         try:
             yield folder
         finally:
             shutil.rmtree(folder)
-    finally:
-        os.close(lock)
 
 
 def clear_leftovers(writer: Writer, entries: Sequence[Entry]) -> None:

@@ -1,5 +1,4 @@
 import asyncio
-import json
 import tempfile
 from pathlib import Path
 
@@ -9,17 +8,12 @@ from aiohttp.test_utils import TestServer
 
 from munin_py.access.device_key import device_key
 from munin_py.backup.snapshots import surplus
+from tests.admin.running import admin_json
 from tests.harness import run_command
 from tests.programs import program
 
 PLAN = {"namespace": "projects/shed", "key": "roof"}
 MEMORY_DRIVE = Path("/dev/shm")
-
-
-async def admin(*arguments, status=0, **more):
-    done = await asyncio.to_thread(run_command, "munin-admin", "--json", *arguments, **more)
-    assert done.returncode == status, done.stdout + done.stderr
-    return json.loads(done.stdout)
 
 
 async def problems(client):
@@ -44,11 +38,11 @@ async def test_the_file_alone_restores_memory_and_tokens_on_a_new_machine(start,
         first = await munin.owner.call("memory_write", **PLAN, content="Felt")
         await munin.owner.call("memory_write", **PLAN, content="Slate")
         token = (await munin.token_for("owner")).token
-        file = Path((await admin("backup", "--to", tmp_path / "stick"))["file"])
+        file = Path((await admin_json("backup", "--to", tmp_path / "stick"))["file"])
     assert (names(file.parent), file.stat().st_mode & 0o777) == ([file.name], 0o600)
     new_machine = tmp_path / "new" / "munin.db"
 
-    await admin("restore", file, "--yes", "--db", new_machine)
+    await admin_json("restore", file, "--yes", "--db", new_machine)
 
     async with start(MUNIN_MEMORY_DB_PATH=new_machine) as munin:
         device = munin.client(token)
@@ -58,9 +52,9 @@ async def test_the_file_alone_restores_memory_and_tokens_on_a_new_machine(start,
 
 
 async def test_the_recovery_phrase_brings_back_the_devices_keys(tmp_path):
-    phrase = (await admin("--init", "recovery-phrase"))["phrase"]
+    phrase = (await admin_json("--init", "recovery-phrase"))["phrase"]
     device_key(tmp_path / "data")
-    file = Path((await admin("backup"))["file"])
+    file = Path((await admin_json("backup"))["file"])
     restore = [
         "restore",
         file,
@@ -71,9 +65,9 @@ async def test_the_recovery_phrase_brings_back_the_devices_keys(tmp_path):
         tmp_path / "new" / "munin.db",
     ]
 
-    wrong = await admin(*restore, stdin="AAAA-AAAA", status=1)
+    wrong = await admin_json(*restore, stdin="AAAA-AAAA", status=1)
     assert ("does not open" in wrong["error"], (tmp_path / "new").exists()) == (True, False)
-    await admin(*restore, stdin=phrase.lower().replace("-", " ").replace("0", "o") + "\r\n")
+    await admin_json(*restore, stdin=phrase.lower().replace("-", " ").replace("0", "o") + "\r\n")
 
     key = (tmp_path / "data" / "device.key").read_bytes()
     assert (tmp_path / "new" / "device.key").read_bytes() == key
@@ -83,31 +77,33 @@ async def test_the_recovery_phrase_brings_back_the_devices_keys(tmp_path):
 async def test_a_restore_keeps_what_it_replaces_and_refuses_what_is_unsafe(start, tmp_path):
     async with start() as munin:
         await munin.owner.call("memory_write", **PLAN, content="Felt")
-        file = Path((await admin("backup"))["file"])
+        file = Path((await admin_json("backup"))["file"])
         await munin.owner.call("memory_write", **PLAN, content="Slate")
-        assert "in use" in (await admin("restore", file, "--yes", status=1))["error"]
+        assert "in use" in (await admin_json("restore", file, "--yes", status=1))["error"]
     whole = file.read_bytes()
     for damaged in (whole[: len(whole) // 2], whole[:8192] + bytes(8192) + whole[16384:], b"notes"):
         (tmp_path / "damaged.db").write_bytes(damaged)
-        await admin("restore", tmp_path / "damaged.db", "--yes", status=1)
-    assert "--yes" in (await admin("restore", file, stdin="", status=1))["error"]
+        await admin_json("restore", tmp_path / "damaged.db", "--yes", status=1)
+    assert "--yes" in (await admin_json("restore", file, stdin="", status=1))["error"]
 
-    kept = Path((await admin("restore", file, "--yes"))["replacedKeptIn"])
+    kept = Path((await admin_json("restore", file, "--yes"))["replacedKeptIn"])
 
-    assert (await admin("get", *PLAN.values()))["content"] == "Felt"
-    assert (await admin("get", *PLAN.values(), "--db", kept / "munin.db"))["content"] == "Slate"
+    assert (await admin_json("get", *PLAN.values()))["content"] == "Felt"
+    assert (await admin_json("get", *PLAN.values(), "--db", kept / "munin.db"))[
+        "content"
+    ] == "Slate"
 
 
 async def test_a_damaged_database_is_never_backed_up_over_a_good_copy(tmp_path):
-    await admin("--init", "log", "diary", "Dug the footings")
-    good = Path((await admin("backup"))["file"])
+    await admin_json("--init", "log", "diary", "Dug the footings")
+    good = Path((await admin_json("backup"))["file"])
     (tmp_path / "data" / "munin.db").write_bytes(b"garbage" * 1000)
 
-    assert "damaged" in (await admin("backup", status=1))["error"]
-    await admin("restore", good, "--yes")
+    assert "damaged" in (await admin_json("backup", status=1))["error"]
+    await admin_json("restore", good, "--yes")
 
     assert names(good.parent) == [good.name]
-    assert (await admin("status"))["sections"]["size"]["entries_log"] == 1
+    assert (await admin_json("status"))["sections"]["size"]["entries_log"] == 1
 
 
 async def test_with_nothing_set_up_a_few_snapshots_are_kept_and_the_owner_is_told(
@@ -136,13 +132,13 @@ async def test_an_empty_memory_points_to_its_backups(start, clock, tmp_path):
 
 
 async def test_a_lost_memorys_backups_outlast_those_of_its_successor(start, clock, tmp_path):
-    await admin("--init", "log", "diary", "Ten years of notes")
-    taken = Path((await admin("backup"))["file"])
+    await admin_json("--init", "log", "diary", "Ten years of notes")
+    taken = Path((await admin_json("backup"))["file"])
     lost = taken.rename(taken.with_name("memory-2020-01-01-0300.db"))
     (tmp_path / "data" / "munin.db").unlink()
 
     async with start() as munin:
-        assert str(lost) in (await admin("backup", status=69))["error"]
+        assert str(lost) in (await admin_json("backup", status=69))["error"]
         assert names(lost.parent) == [lost.name]
         await nights(munin, clock, 4)
 
@@ -156,8 +152,8 @@ async def test_a_lost_memorys_backups_outlast_those_of_its_successor(start, cloc
 
 
 async def test_a_server_with_a_damaged_database_keeps_it_and_offers_the_last_backup(tmp_path):
-    await admin("--init", "log", "diary", "Dug the footings")
-    good = (await admin("backup"))["file"]
+    await admin_json("--init", "log", "diary", "Dug the footings")
+    good = (await admin_json("backup"))["file"]
     (tmp_path / "data" / "munin.db").write_bytes(b"garbage" * 1000)
 
     done = await asyncio.to_thread(run_command, "munin-memory", "stdio", stdin="")
@@ -169,7 +165,7 @@ async def test_a_server_with_a_damaged_database_keeps_it_and_offers_the_last_bac
 async def test_a_backup_that_cannot_even_begin_is_shown_to_the_assistant(munin, owner, tmp_path):
     (tmp_path / "file").touch()
 
-    await admin("backup", status=69, MUNIN_BACKUP_STAGING=f"{tmp_path}/file/staging")
+    await admin_json("backup", status=69, MUNIN_BACKUP_STAGING=f"{tmp_path}/file/staging")
 
     assert "The last backup failed" in str(await owner.call("memory_orient"))
 
@@ -213,12 +209,13 @@ async def test_a_missing_drive_fails_loudly_and_calls_the_webhook(munin, owner, 
     (tmp_path / "usb").mkdir()
     drive = {"MUNIN_BACKUP_MOUNT": f"{tmp_path}/usb", "MUNIN_BACKUP_DIR": f"{tmp_path}/usb/munin"}
     async with TestServer(app) as server:
-        await admin(
+        await admin_json(
             "backup", status=69, **drive, MUNIN_BACKUP_WEBHOOK_URL=str(server.make_url("/"))
         )
 
     assert [call["event"] for call in calls] == ["backup_failed"]
     assert "backup_failed" in await problems(owner)
+    assert "Is the drive plugged in?" in str(await owner.call("memory_orient"))
     assert not list((tmp_path / "usb").iterdir())
     assert len(names(tmp_path / "data" / "backups")) == 1
 
@@ -235,7 +232,7 @@ async def test_a_missing_drive_fails_loudly_and_calls_the_webhook(munin, owner, 
 async def test_a_bad_setting_exits_64(munin, settings):
     variables = {f"MUNIN_BACKUP_{name}": value for name, value in settings.items()}
 
-    assert "MUNIN_BACKUP_" in (await admin("backup", status=64, **variables))["error"]
+    assert "MUNIN_BACKUP_" in (await admin_json("backup", status=64, **variables))["error"]
 
 
 async def test_rsync_delivers_prunes_and_restores(start, clock, tmp_path):

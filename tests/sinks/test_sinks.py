@@ -12,7 +12,7 @@ from munin_py.errors import Invalid
 from munin_py.memory.draft import Draft
 from munin_py.memory.writing import save
 from munin_py.sinks.sink import Sink, add_sink
-from tests.harness import run_command
+from tests.admin.running import admin
 
 SHED = "projects/shed"
 SECRET = "a-secret-for-the-tests"
@@ -49,10 +49,6 @@ async def add(munin, target, **more):
     await munin.memory.write(
         local_owner("test"), add_sink, Sink("hub", str(target), secret, **more)
     )
-
-
-async def admin(*arguments):
-    return await asyncio.to_thread(run_command, "munin-admin", "sinks", *arguments)
 
 
 async def test_a_sink_that_was_down_across_a_restart_gets_everything_in_order(start, hub, clock):
@@ -92,15 +88,15 @@ async def test_a_failure_backs_off_shows_in_health_and_follows_no_redirect(munin
     assert "hidden-path" not in json.dumps(health)
 
     hub.status = 200
-    await admin("requeue", "hub")
+    await admin("sinks", "requeue", "hub")
     await munin.run_job("sinks")
     assert len(hub.events) == 1
     assert (await munin.owner.call("memory_health"))["sections"]["sinks"]["ok"]
 
 
 async def test_requests_are_signed_and_none_is_sent_without_the_secret(munin, hub, monkeypatch):
-    await admin("add", "hub", hub.url, "--secret-env", "HUB_SECRET")
-    assert (await admin("test", "hub")).returncode == 0
+    await admin("sinks", "add", "hub", hub.url, "--secret-env", "HUB_SECRET")
+    assert (await admin("sinks", "test", "hub")).returncode == 0
     ((_, headers, body),) = hub.requests
     signed = hmac.digest(
         SECRET.encode(), f"{headers['Munin-Timestamp']}.".encode() + body, "sha256"
@@ -111,7 +107,7 @@ async def test_requests_are_signed_and_none_is_sent_without_the_secret(munin, hu
     await munin.owner.call("memory_log", namespace=SHED, content="Felt")
     await munin.run_job("sinks")
     assert len(hub.requests) == 1
-    assert "Set HUB_SECRET" in (await admin("status")).stdout
+    assert "Set HUB_SECRET" in (await admin("sinks", "status")).stdout
 
 
 async def test_the_memory_takes_writes_while_a_sink_hangs(munin, hub):
@@ -174,7 +170,7 @@ async def test_requeue_sends_earlier_changes_again(munin, hub):
     await munin.run_job("sinks")
     assert hub.events == []
 
-    await admin("requeue", "hub", "--after", "0")
+    await admin("sinks", "requeue", "hub", "--after", "0")
     await munin.run_job("sinks")
 
     assert [event["entry"]["content"] for event in hub.events] == ["Before the sink"]

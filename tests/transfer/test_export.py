@@ -1,11 +1,11 @@
-import asyncio
 import json
 import random
 import stat
 
 import pytest
 
-from tests.harness import OWNER_KEY, run_command
+from tests.admin.running import admin
+from tests.harness import OWNER_KEY
 
 SHED = "projects/shed"
 TEXTS = ["Tar", "I commit to: paint it by 2031-05-01.", "温室 🌱\r\n\u2028\0\\", " x\n"]
@@ -120,10 +120,6 @@ async def test_a_damaged_export_is_named_and_plants_no_credential(owner, here, e
         assert there.texts() == ["Fine"]
     assert len(report.skipped) == len(rows)
     assert "stops short" in report.errors[0]
-
-
-async def admin(*arguments):
-    return await asyncio.to_thread(run_command, "munin-admin", *arguments)
 
 
 async def test_the_commands_move_a_memory_in_a_private_file(munin, owner, tmp_path):

@@ -4,11 +4,10 @@ import sys
 import click
 
 from munin_py.access.caller import OWNER
-from munin_py.access.passwords import hash_password, set_password
+from munin_py.access.passwords import hash_password
 from munin_py.cli.admin._common import global_options, reading, show, writing
 from munin_py.errors import Invalid
-from munin_py.memory.feed import record_event
-from munin_py.memory.reader import Writer
+from munin_py.people.passwords import change_password
 from munin_py.people.principals import known_principal
 
 
@@ -20,11 +19,6 @@ def _ask(name: str) -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig").splitlines()[0]
     except (UnicodeDecodeError, IndexError):
         raise Invalid("Give the password on standard input, as one line of UTF-8.") from None
-
-
-def _store(writer: Writer, name: str, password_hash: str | None) -> None:
-    set_password(writer.db, name, password_hash)
-    record_event(writer, "password_set" if password_hash else "password_remove", name)
 
 
 @click.command()
@@ -42,6 +36,6 @@ def command(name: str, remove: bool) -> None:
     munin-admin password partner < password.txt
     """
     reading(known_principal, name)
-    writing(_store, name, None if remove else asyncio.run(hash_password(_ask(name))))
+    writing(change_password, name, None if remove else asyncio.run(hash_password(_ask(name))))
     done = "Removed" if remove else "Set"
     show({"principalId": name, "hasPassword": not remove}, f"{done} the password of {name}.")

@@ -7,7 +7,7 @@ from munin_py.access.levels import LABELS, Level
 from munin_py.access.rules import Rule
 from munin_py.errors import Invalid
 from munin_py.text.names import MAX_NAME, Scope, clean_key, clean_namespace
-from munin_py.transfer.notes import slug
+from munin_py.transfer.tidying import slug
 
 
 @lru_cache(maxsize=1024)

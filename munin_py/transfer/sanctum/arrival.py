@@ -15,8 +15,8 @@ from munin_py.memory.writing import save
 from munin_py.mind.administration import add_mind
 from munin_py.transfer.items import Destination, Outcome
 from munin_py.transfer.ledger import fingerprint, is_known, remember, version_of
-from munin_py.transfer.notes import stamp_of, storable
 from munin_py.transfer.records import Moment, Record
+from munin_py.transfer.tidying import stamp_of, storable
 
 Text = Annotated[str, AfterValidator(storable)]
 

@@ -16,9 +16,9 @@ from munin_py.mind.documents import Feeling
 from munin_py.mind.entries import item_draft
 from munin_py.mind.identity import Part
 from munin_py.transfer.mind_rows import WITHDRAWN_NOTICE, require_open_identity
-from munin_py.transfer.notes import storable_tags
 from munin_py.transfer.records import Moment, Record, misfit
 from munin_py.transfer.sanctum.arrival import Home, Source, Text
+from munin_py.transfer.tidying import storable_tags
 
 Share = Annotated[float, Field(ge=0, le=1)]
 # The source gives each in words, strongest first.

@@ -18,10 +18,10 @@ from munin_py.mind.documents import Degree, Drive, DriveName, Drives, Handoff, S
 from munin_py.mind.state import relaxed, state_draft
 from munin_py.text.names import clean_key
 from munin_py.transfer.ledger import fingerprint
-from munin_py.transfer.notes import slug, stamp_of, storable
 from munin_py.transfer.records import Moment, Record
 from munin_py.transfer.sanctum.arrival import Home, Source, Text
 from munin_py.transfer.sanctum.memories import add_carried, add_withdrawn
+from munin_py.transfer.tidying import slug, stamp_of, storable
 
 PRIORITIES = {"low": 0.25, "normal": 0.5, "high": 0.75, "urgent": 0.9}
 

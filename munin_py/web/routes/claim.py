@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 from munin_py.access.caller import OWNER
 from munin_py.appliance import claiming, rescue
 from munin_py.appliance.device import Device
-from munin_py.backup.backing_up import failures_named
+from munin_py.backup.faults import failures_named
 from munin_py.errors import Invalid, Refusal
 from munin_py.settings.appliance import Appliance
 from munin_py.settings.owner import Owner
