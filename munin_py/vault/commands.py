@@ -17,20 +17,12 @@ from munin_py.settings.vault import Vault
 from munin_py.store.notes import get_note, set_note
 from munin_py.vault import ledger
 from munin_py.vault.folder import SETTLE_SECONDS, Folder, Writing
-from munin_py.vault.ledger import FORMER_FOLDERS
-from munin_py.vault.mirroring import BATCH
+from munin_py.vault.ledger import BATCH, FORMER_FOLDERS
 from munin_py.vault.names import folded, paths_for
 from munin_py.vault.notes import render
+from munin_py.vault.opening import NAME, folder_faults, open_folder, turn, vault_caller
 from munin_py.vault.surveying import Survey
-from munin_py.vault.syncing import (
-    NAME,
-    Mirror,
-    Report,
-    folder_faults,
-    open_folder,
-    turn,
-    vault_caller,
-)
+from munin_py.vault.syncing import Mirror, Report
 from munin_py.vault.taking import BOTH_CHANGED, Arrival, judge, let_go, row_for
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,6 +98,10 @@ class Folder:
 
     def is_free(self, path: str) -> bool:
         return self.is_open_to(path) and not os.path.lexists(f"{self.root}/{path}")
+
+    def stamps(self, paths: Iterable[str]) -> dict[str, str | None]:
+        """None for a file that is gone."""
+        return {p: _stamp((self.root / p).lstat()) if self.has(p) else None for p in paths}
 
     def read(self, path: str) -> File | None:
         if not self.has(path):

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
 from pathlib import Path
 
 from munin_py.errors import Unavailable
@@ -19,17 +18,17 @@ OPTIONS = (
 )
 
 
-def commit(root: Path, message: str, left_out: Iterable[str]) -> None:
-    """Commit the notes, apart from those that were not taken: one may hold a secret."""
-    changed = _git(root, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-    unwanted = set(map(os.fsencode, left_out))
-    notes = {
-        path
-        for path in changed.split(b"\0")
-        if path.lower().endswith(b".md") and b"/." not in b"/" + path and path not in unwanted
-    }
-    if notes:
-        _git(root, "update-index", "--add", "--remove", "-z", "--stdin", given=b"\0".join(notes))
+def changed_notes(root: Path) -> set[str]:
+    """The notes that are new, changed or gone since the last commit, apart from hidden ones."""
+    listed = _git(root, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    paths = os.fsdecode(listed).split("\0")
+    return {path for path in paths if path.lower().endswith(".md") and "/." not in f"/{path}"}
+
+
+def commit(root: Path, message: str, paths: list[str]) -> None:
+    if paths:
+        listed = os.fsencode("\0".join(paths))
+        _git(root, "update-index", "--add", "--remove", "-z", "--stdin", given=listed)
     if _git(root, "diff", "--cached", "--name-only", "--no-renames", "--", "*.md"):
         _git(root, "commit", "--quiet", "--message", message)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import time
 
 from munin_py.access.levels import Level
+from munin_py.clock import is_stamp
 from munin_py.errors import AboveCeiling, Invalid, Refusal
 from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry, lineage, stored_entry
@@ -17,8 +18,6 @@ from munin_py.text.names import clean_key, clean_namespace
 from munin_py.text.times import parse_time
 from munin_py.vault.names import names_for
 from munin_py.vault.notes import ID, UPDATED, trimmed
-
-_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def judge_edit(reader: Reader, entry: Entry, page: Page, known_base: str) -> Edi
         )
     # The note's own word comes first: an editor may have saved an old text over a newer one.
     stated = page.text(UPDATED) or ""
-    base = stated if _STAMP.fullmatch(stated) else known_base
+    base = stated if is_stamp(stated) else known_base
     is_behind = _changed_by_others(reader, entry, base)
     draft = _filled(reader, Draft(entry.namespace, entry.key), page, entry)
     if _says(draft, entry) or (is_behind and _said(reader, draft, entry, base)):

@@ -11,6 +11,7 @@ from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.vault.names import folded
 
+BATCH = 1000
 FORMER_FOLDERS = "former_vaults"
 KEPT_FOLDER = "vault-kept"
 """Beside the database: what was typed into notes that then had to leave the vault."""
@@ -95,3 +96,52 @@ def erase_paths(writer: Writer, entries: Sequence[Entry]) -> None:
         """,
         (json.dumps([entry.id for entry in entries]),),
     )
+
+
+def forgotten_places(reader: Reader) -> list[bytes]:
+    return [
+        place for (place,) in reader.db.execute("SELECT place FROM vault_notes WHERE path IS NULL")
+    ]
+
+
+def drop_forgotten(writer: Writer, places: list[bytes]) -> None:
+    writer.db.executemany(
+        "DELETE FROM vault_notes WHERE place = ? AND path IS NULL", [(p,) for p in places]
+    )
+
+
+def count_present(reader: Reader) -> int:
+    """How many files a walk should find rows for."""
+    count: int = reader.db.execute(
+        """
+        SELECT (SELECT count(*) FROM vault_notes)
+            - (SELECT count(*) FROM vault_notes WHERE problem IS NOT NULL AND stamp = '')
+        """
+    ).get
+    return count
+
+
+def departed(reader: Reader, after: str) -> list[str]:
+    """Ids with a note but no live entry within the ceiling."""
+    rows = reader.db.execute(
+        f"""
+        SELECT DISTINCT entry_id FROM vault_notes WHERE entry_id > ?
+        AND NOT EXISTS (SELECT 1 FROM {reader.entries} WHERE id = entry_id)
+        ORDER BY entry_id LIMIT {BATCH}
+        """,
+        (after,),
+    )
+    return [entry_id for (entry_id,) in rows]
+
+
+def behind(reader: Reader, after: int) -> list[tuple[int, str]]:
+    """Entries whose note is missing or older than they are."""
+    rows = reader.db.execute(
+        f"""
+        SELECT seq, id FROM {reader.entries} WHERE seq > ? AND NOT EXISTS (
+            SELECT 1 FROM vault_notes WHERE entry_id = id AND version = updated_at AND NOT is_copy
+        ) ORDER BY seq LIMIT {BATCH}
+        """,
+        (after,),
+    )
+    return list(rows)

@@ -10,12 +10,11 @@ from munin_py.memory.reader import Reader, Writer
 from munin_py.vault import ledger
 from munin_py.vault.folder import File, Folder, Writing, digest, keep
 from munin_py.vault.judging import ids_of
-from munin_py.vault.ledger import Row
+from munin_py.vault.ledger import BATCH, Row
 from munin_py.vault.names import folded, paths_for
 from munin_py.vault.notes import render
 from munin_py.vault.taking import arrival_of, let_go
 
-BATCH = 1000
 BATCH_CHARACTERS = 2_000_000
 
 

@@ -10,10 +10,8 @@ from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Reader
 from munin_py.vault import ledger
 from munin_py.vault.folder import Folder
-from munin_py.vault.ledger import Row
+from munin_py.vault.ledger import BATCH, Row
 from munin_py.vault.taking import Arrival, arrival_of, home_of, with_original
-
-BATCH = 1000
 
 
 class Survey:
@@ -75,14 +73,3 @@ class Survey:
 
     def _without_file(self, rows: list[Row]) -> list[Row]:
         return [row for row in rows if not self.folder.has(row.path)]
-
-
-def count_present(reader: Reader) -> int:
-    """How many files a walk should find rows for."""
-    count: int = reader.db.execute(
-        """
-        SELECT (SELECT count(*) FROM vault_notes)
-            - (SELECT count(*) FROM vault_notes WHERE problem IS NOT NULL AND stamp = '')
-        """
-    ).get
-    return count

@@ -1,30 +1,24 @@
 """One sync: edits come in, questions are followed up, then changed entries go out."""
 
 import asyncio
-import fcntl
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 
 from munin_py.access.caller import Caller, worker
-from munin_py.access.levels import Level
-from munin_py.errors import Invalid, Refusal, StorageFault, Unavailable
+from munin_py.errors import Refusal
 from munin_py.graph.dataview import other_values
 from munin_py.memory.feed import FeedFilter, feed_end, read_feed
 from munin_py.memory.memory import Memory
-from munin_py.memory.reader import Reader, Writer
+from munin_py.memory.reader import Reader
 from munin_py.review.proposal import OPEN, stored_proposals
-from munin_py.settings.store import Store
 from munin_py.settings.vault import Vault
 from munin_py.vault import history, ledger, mirroring, taking
 from munin_py.vault.folder import Folder, keep
 from munin_py.vault.judging import ids_of
-from munin_py.vault.ledger import Row
-from munin_py.vault.mirroring import BATCH
-from munin_py.vault.surveying import Survey, count_present
+from munin_py.vault.ledger import BATCH, Row
+from munin_py.vault.opening import NAME, open_folder, turn, vault_caller
+from munin_py.vault.surveying import Survey
 
-NAME = "vault"
 # A folder that takes long to walk is walked less often, to keep within 2% of one core.
 QUICK_WALK_SECONDS = 0.2
 REST_PER_WALK = 50
@@ -43,45 +37,6 @@ class Report:
     def summary(self) -> str | None:
         counts = {name: n for name, n in vars(self).items() if n and isinstance(n, int)}
         return ", ".join(f"{count} {name}" for name, count in counts.items()) or None
-
-
-def vault_caller(settings: Vault) -> Caller:
-    return worker(NAME, Level.named(settings.ceiling))
-
-
-def open_folder(settings: Vault) -> Folder:
-    if settings.dir is None:
-        raise Invalid("There is no vault. Start one with: munin-admin vault DIR")
-    folder = Folder(settings.dir)
-    if not folder.is_prepared:
-        raise Unavailable(
-            f"The vault is not in {folder.root}. Mount its drive, or run `munin-admin vault DIR`."
-        )
-    return folder
-
-
-@contextmanager
-def folder_faults() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageFault(f"The vault's folder cannot be used: {error.strerror}.") from None
-
-
-@asynccontextmanager
-async def turn(memory: Memory) -> AsyncIterator[None]:
-    """Keep the server and the command line from working on the vault at once."""
-    path = memory.settings.of(Store).memory_db_path
-    with path.with_name(f"{path.name}-vault").open("a") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.1)
-        await memory.refresh_settings()
-        with folder_faults():
-            yield
 
 
 class Mirror:
@@ -105,7 +60,7 @@ class Mirror:
                 sync.report = replace(report, unsettled=[])
             end = await self.memory.read(sync.caller, feed_end)
             is_due = walk or cursor is None or time.monotonic() >= self._next_walk
-            forgotten = await self.memory.read(sync.caller, _forgotten)
+            forgotten = await self.memory.read(sync.caller, ledger.forgotten_places)
             if is_due or forgotten:
                 began = time.monotonic()
                 await sync.take_edits(with_problems=cursor is None)
@@ -133,8 +88,8 @@ class Sync:
         self._touched: list[str] = []
 
     async def take_edits(self, *, with_problems: bool) -> None:
-        expected = await self.memory.scan(self.caller, count_present)
-        forgotten = await self.memory.read(self.caller, _forgotten)
+        expected = await self.memory.scan(self.caller, ledger.count_present)
+        forgotten = await self.memory.read(self.caller, ledger.forgotten_places)
         async for path, row in self.survey.changed(with_problems=with_problems):
             if row and not row.stamp:
                 expected += 1
@@ -143,7 +98,7 @@ class Sync:
         if self.report.unsettled:
             return
         if forgotten:
-            await self.memory.write(self.caller, _drop_places, forgotten)
+            await self.memory.write(self.caller, ledger.drop_forgotten, forgotten)
         if self.survey.found == expected:
             return
         async for rows in self.survey.missing():
@@ -199,11 +154,11 @@ class Sync:
 
     async def mirror_all(self) -> None:
         after_id = ""
-        while ids := await self.memory.scan(self.caller, _departed, after_id):
+        while ids := await self.memory.scan(self.caller, ledger.departed, after_id):
             await self._mirror(ids)
             after_id = ids[-1]
         after = 0
-        while behind := await self.memory.scan(self.caller, _behind, after):
+        while behind := await self.memory.scan(self.caller, ledger.behind, after):
             await self._mirror([entry_id for _, entry_id in behind])
             after = behind[-1][0]
 
@@ -220,23 +175,23 @@ class Sync:
             self.is_whole &= done.is_whole
 
     async def commit(self) -> None:
-        if (self.folder.root / ".git").exists():
-            held = await self.memory.scan(self.caller, ledger.select, "problem IS NOT NULL")
-            left_out = [*(row.path for row in held if row.stamp), *self.report.unsettled]
-            message = f"Sync with Munin: {self.report.summary or 'notes as they stand'}"
-            await asyncio.to_thread(history.commit, self.folder.root, message, left_out)
+        """Only what the memory has taken: a note that is refused or unread may hold a secret."""
+        root = self.folder.root
+        if not (root / ".git").exists():
+            return
+        changed = await asyncio.to_thread(history.changed_notes, root)
+        stamps = await asyncio.to_thread(self.folder.stamps, changed)
+        paths = await self.memory.scan(self.caller, _taken_or_gone, stamps)
+        message = f"Sync with Munin: {self.report.summary or 'notes as they stand'}"
+        await asyncio.to_thread(history.commit, root, message, paths)
 
 
-def _forgotten(reader: Reader) -> list[bytes]:
-    return [
-        place for (place,) in reader.db.execute("SELECT place FROM vault_notes WHERE path IS NULL")
-    ]
+def _taken_or_gone(reader: Reader, stamps: dict[str, str | None]) -> list[str]:
+    def is_taken(path: str) -> bool:
+        row = ledger.row_at(reader, path)
+        return row is not None and not row.problem and row.stamp == stamps[path]
 
-
-def _drop_places(writer: Writer, places: list[bytes]) -> None:
-    writer.db.executemany(
-        "DELETE FROM vault_notes WHERE place = ? AND path IS NULL", [(p,) for p in places]
-    )
+    return [path for path, stamp in stamps.items() if stamp is None or is_taken(path)]
 
 
 def _to_follow_up(reader: Reader) -> list[tuple[Row, bool]]:
@@ -257,29 +212,3 @@ def _is_stored(reader: Reader, arrival: taking.Arrival) -> bool:
         return taking.judge(reader, arrival, taking.row_for(reader, arrival))[1].draft is None
     except Refusal:
         return False
-
-
-def _departed(reader: Reader, after: str) -> list[str]:
-    """Ids with a note but no live entry within the ceiling."""
-    rows = reader.db.execute(
-        f"""
-        SELECT DISTINCT entry_id FROM vault_notes WHERE entry_id > ?
-        AND NOT EXISTS (SELECT 1 FROM {reader.entries} WHERE id = entry_id)
-        ORDER BY entry_id LIMIT {BATCH}
-        """,
-        (after,),
-    )
-    return [entry_id for (entry_id,) in rows]
-
-
-def _behind(reader: Reader, after: int) -> list[tuple[int, str]]:
-    """Entries whose note is missing or older than they are."""
-    rows = reader.db.execute(
-        f"""
-        SELECT seq, id FROM {reader.entries} WHERE seq > ? AND NOT EXISTS (
-            SELECT 1 FROM vault_notes WHERE entry_id = id AND version = updated_at AND NOT is_copy
-        ) ORDER BY seq LIMIT {BATCH}
-        """,
-        (after,),
-    )
-    return list(rows)

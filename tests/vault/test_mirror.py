@@ -1,4 +1,3 @@
-import asyncio
 import json
 import shutil
 import subprocess
@@ -7,13 +6,9 @@ import pytest
 
 from munin_py.text.frontmatter import read_page
 from munin_py.vault import commands
-from tests.harness import run_command
+from tests.admin.running import admin
 
 SHED, ROOF = "projects/shed", "projects/shed/roof.md"
-
-
-async def admin(*arguments):
-    return await asyncio.to_thread(run_command, "munin-admin", "vault", *arguments)
 
 
 async def test_notes_follow_the_memory_and_an_idle_vault_writes_nothing(vault, munin):
@@ -93,21 +88,48 @@ async def test_a_folder_that_has_gone_stops_the_sync(vault, munin):
     assert (vault.paths(), await vault.questions()) == ([], [])
 
 
-async def test_each_sync_is_one_commit_without_refused_notes(vault, munin):
-    def git(*arguments):
-        ran = subprocess.run(["git", *arguments], cwd=vault.root, capture_output=True, check=True)
-        return ran.stdout.decode().splitlines()
+def git(vault, *arguments):
+    ran = subprocess.run(["git", *arguments], cwd=vault.root, capture_output=True, check=True)
+    return ran.stdout.decode().splitlines()
 
-    git("init")
+
+async def test_a_note_that_has_not_been_read_yet_is_not_committed(vault, monkeypatch):
+    # As in a large vault, which is not walked at every sync.
+    monkeypatch.setattr("munin_py.vault.syncing.QUICK_WALK_SECONDS", 0)
+    monkeypatch.setattr("munin_py.vault.syncing.REST_PER_WALK", 10**9)
+    await vault.sync()
+    git(vault, "init")
+    vault.save("unread.md", "Perhaps a secret")
+
+    await vault.write("Slate")
+    await vault.sync()
+
+    assert git(vault, "ls-files") == [ROOF]
+
+
+async def test_commits_need_no_home_and_no_git_identity(vault, monkeypatch):
+    git(vault, "init")
+    git(vault, "config", "user.useConfigOnly", "true")
+    for name in ("HOME", "XDG_CONFIG_HOME", "EMAIL"):
+        monkeypatch.delenv(name, raising=False)
+
+    await vault.write("Slate")
+    await vault.sync()
+
+    assert git(vault, "log", "--format=%an: %s") == ["Munin: Sync with Munin: 1 written"]
+
+
+async def test_each_sync_is_one_commit_without_refused_notes(vault, munin):
+    git(vault, "init")
     await vault.write("Oak", key="door")
     vault.save("refused.md", "---\ntags: [\n---\nText")
     await vault.sync()
     await vault.sync()
-    assert git("ls-files") == ["projects/shed/door.md", ROOF]
+    assert git(vault, "ls-files") == ["projects/shed/door.md", ROOF]
 
     gone = await (await munin.unrestricted_owner()).delete(namespace=SHED, key="door", forever=True)
     await vault.sync()
-    assert (git("rev-list", "--count", "HEAD"), git("ls-files")) == (["2"], [ROOF])
+    assert (git(vault, "rev-list", "--count", "HEAD"), git(vault, "ls-files")) == (["2"], [ROOF])
     assert any("git history" in place for place in gone["copies_remain"])
 
 
@@ -118,15 +140,15 @@ async def test_the_command_exports_and_mirrors_with_no_server(start, tmp_path):
         await boss.call("memory_log", namespace=SHED, content="Bought felt")
     export, notes = tmp_path / "export", tmp_path / "notes"
 
-    once = await admin(export, "--once", "--ceiling", "client-restricted", "--json")
+    once = await admin("vault", export, "--once", "--ceiling", "client-restricted", "--json")
     assert json.loads(once.stdout) == {"written": 2, "above_ceiling": 0}
     assert (export / "clients/acme/fee.md").read_text().endswith("Ten\n")
-    assert "There is no vault" in (await admin("sync")).stderr
-    assert "not empty" in (await admin(export, "--once")).stderr
+    assert "There is no vault" in (await admin("vault", "sync")).stderr
+    assert "not empty" in (await admin("vault", export, "--once")).stderr
 
-    assert "left out: 1" in (await admin(notes)).stdout
+    assert "left out: 1" in (await admin("vault", notes)).stdout
     (notes / "bad.md").write_bytes(b"caf\xe9")
-    linted = await admin("lint")
+    linted = await admin("vault", "lint")
     assert (linted.returncode, linted.stdout[:27]) == (1, "bad.md: Line 1 is not UTF-8")
 
 
