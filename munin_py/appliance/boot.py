@@ -8,17 +8,17 @@ from pathlib import Path
 from munin_py.access.addresses import direct_urls
 from munin_py.access.caller import OWNER, local_owner
 from munin_py.access.device_key import key_fingerprint
-from munin_py.access.passwords import hash_password, set_password
+from munin_py.access.passwords import hash_password
 from munin_py.appliance import rescue, reset, setup_code, setup_file, update, wifi
 from munin_py.appliance.claiming import is_claimed
 from munin_py.appliance.device import SERVER, Device, run
 from munin_py.appliance.notice import Notice, publish
 from munin_py.appliance.setup_code import SetupCode
 from munin_py.appliance.setup_file import Setup
+from munin_py.backup.snapshots import require_intact
 from munin_py.errors import Refusal
-from munin_py.memory.feed import record_event
 from munin_py.memory.memory import open_memory
-from munin_py.memory.reader import Writer
+from munin_py.people.passwords import change_password
 from munin_py.settings import Settings
 from munin_py.settings.store import Store
 
@@ -91,13 +91,8 @@ class Boot:
 
     async def _set_password(self, password: str) -> None:
         password_hash = await hash_password(password)
-
-        def change(writer: Writer) -> None:
-            set_password(writer.db, OWNER, password_hash)
-            record_event(writer, "password_set", OWNER)
-
         async with open_memory(self.settings) as memory:
-            await memory.write(local_owner("boot"), change)
+            await memory.write(local_owner("boot"), change_password, OWNER, password_hash)
 
     def _prepare_data(self) -> None:
         if self.device.unfinished_update.exists():
@@ -123,7 +118,11 @@ class Boot:
 
     async def _look_at_memory(self) -> tuple[bool, bool]:
         """Whether it is claimed, and whether nothing has ever been stored in it."""
+        # A WAL is left behind when the power is cut, which is when cards lose pages.
+        was_cut_off = Path(f"{self.store.memory_db_path}-wal").exists()
         async with open_memory(self.settings) as memory:
+            if was_cut_off:
+                await memory.database.read(lambda db: require_intact(db, quick=True))
             return await memory.database.read(
                 lambda db: (is_claimed(db), not db.execute("SELECT 1 FROM changes LIMIT 1").get)
             )

@@ -7,6 +7,7 @@ import signal
 import socket
 
 from munin_py.access.caller import worker
+from munin_py.backup.snapshots import require_intact
 from munin_py.errors import Refusal, Unavailable
 from munin_py.memory.health import health
 from munin_py.memory.memory import Memory
@@ -62,8 +63,7 @@ async def _check(memory: Memory) -> None:
     from munin_py.embedding.models import open_embedder
     from munin_py.embedding.sources import embedder_source
 
-    if await memory.database.scan(lambda db: db.execute("PRAGMA quick_check(1)").get) != "ok":
-        raise Unavailable("The migrated database is damaged.")
+    await memory.database.scan(lambda db: require_intact(db, quick=True))
     if (await memory.scan(worker("update"), health))["partial"]:
         raise Unavailable("A feature cannot read its part of the migrated database.")
     # The trial has no network, so a model behind an endpoint is left out.

@@ -85,8 +85,9 @@ def opened(path: Path) -> Iterator[Connection]:
         raise BackupFailed(f"{path} could not be copied: {error}.") from None
 
 
-def require_intact(db: Connection) -> None:
-    if (verdict := db.execute("PRAGMA integrity_check(1)").get) != "ok":
+def require_intact(db: Connection, *, quick: bool = False) -> None:
+    """A quick check reads every page, but does not compare indexes with their tables."""
+    if (verdict := db.pragma("quick_check" if quick else "integrity_check", 1)) != "ok":
         raise apsw.CorruptError(verdict)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from munin_py.appliance.boot import Boot
 from munin_py.appliance.device import Device
 from munin_py.settings import Settings
-from tests.harness import BIN, run_command
+from tests.harness import BIN
 
 CHECKOUT = Path(__file__).parents[2]
 SYSTEMCTL = """
@@ -80,10 +80,6 @@ class Board(Device):
 
 
 PASSWORD = "four words make one"
-
-
-async def admin(*arguments, **options):
-    return await asyncio.to_thread(run_command, "munin-admin", *arguments, **options)
 
 
 async def post(munin, path, **fields):

@@ -3,7 +3,9 @@ import configparser
 import pytest
 
 from munin_py.appliance.setup_file import BLANK
-from tests.appliance.board import admin, can_sign_in, claim, has_note, store_note
+from munin_py.store.schema import PAGE_BYTES
+from tests.admin.running import admin
+from tests.appliance.board import can_sign_in, claim, has_note, store_note
 from tests.harness import run_command
 
 WIFI = "wifi_name = Gården\nwifi_password = a#b=c:d e\\f\nwifi_country = SE\n"
@@ -168,6 +170,32 @@ async def test_a_lost_database_is_told_and_its_backup_can_be_restored(board, sta
     assert not board.trouble.read_text()
     (kept,) = board.data.glob("replaced/*/munin.db")
     assert kept.read_bytes().startswith(left)
+
+
+async def test_pages_lost_in_a_power_cut_are_told_before_anyone_reads_them(board, start):
+    await store_note(start)
+    await admin("backup")
+    database = board.data / "munin.db"
+    whole = database.read_bytes()
+    page = whole.index(b"Slate, from the Welsh quarry") // PAGE_BYTES * PAGE_BYTES
+    damaged = whole[:page] + bytes(PAGE_BYTES) + whole[page + PAGE_BYTES :]
+    database.write_bytes(damaged)
+    (board.data / "munin.db-wal").touch()
+
+    status = await board.boot()
+
+    assert "is damaged" in status and "The last verified backup is memory-" in status
+    assert database.read_bytes() == damaged
+
+
+async def test_wrong_wifi_details_are_mended_by_writing_the_file_again(board):
+    board.stand_in("nmcli", f"grep -q psk=a#b {board.wifi_file}")
+    board.setup_file.write_text(WIFI.replace("a#b", "typo"))
+    assert "write them again" in await board.boot()
+
+    board.setup_file.write_text(WIFI)
+
+    assert "Wi-Fi was joined" in await board.boot()
 
 
 @pytest.mark.parametrize("command", ["boot", "factory-reset"])

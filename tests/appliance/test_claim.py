@@ -10,7 +10,8 @@ import pytest
 from munin_py.access.device_key import key_fingerprint
 from munin_py.settings import Settings
 from munin_py.web import welcome
-from tests.appliance.board import PASSWORD, admin, can_sign_in, claim, has_note, post, store_note
+from tests.admin.running import admin
+from tests.appliance.board import NOTE, PASSWORD, can_sign_in, claim, has_note, post, store_note
 from tests.browser import chromium
 
 
@@ -38,6 +39,23 @@ async def test_a_new_owner_gets_from_the_first_page_to_the_console(board, start)
 
     assert re.search(r"82 °C\s*hot", device) and key_fingerprint(board.data) in device
     assert "Set-up code" not in await board.boot()
+
+
+async def test_a_first_boot_needs_no_internet_and_no_key(model, board, start, monkeypatch):
+    monkeypatch.delenv("MUNIN_API_KEY")
+    monkeypatch.setenv("MUNIN_EMBEDDINGS_LOCAL_ONLY", "true")
+    await board.boot()
+
+    async with start() as munin:
+        assert (await claim(munin, board.code()))[0] == 200
+        device = munin.owner = await munin.token_for("owner")
+        for content in ("The roof is slate.", "The dog's veterinarian is on Mill Lane."):
+            await device.call("memory_log", namespace="home", content=content)
+        await munin.until_embedded()
+
+        found = await device.call("memory_query", query="pet's doctor")
+
+    assert "veterinarian" in found["results"][0]["content_preview"]
 
 
 async def test_claiming_needs_the_code_and_works_once(board, start, clock):
@@ -98,6 +116,7 @@ async def test_a_new_card_takes_a_backup_and_the_old_key_on_the_claim_page(board
     await board.boot()
     async with start() as munin:
         phrase = re.search("<pre>(.+)</pre>", (await claim(munin, board.code()))[1])[1]
+        token = (await munin.token_for("owner")).token
         for number in range(15):  # past the size limit of other requests
             await munin.owner.call("memory_log", namespace="big", content=f"{number} " * 30_000)
     await store_note(start)
@@ -129,6 +148,7 @@ async def test_a_new_card_takes_a_backup_and_the_old_key_on_the_claim_page(board
     assert await has_note(start)
     async with start() as munin:
         assert await can_sign_in(munin)
+        assert (await munin.client(token).call("memory_read", **NOTE))["found"]
         assert (await upload(munin, code, database=b""))[0] == 409
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.appliance.board import admin, claim, has_note, store_note
+from tests.admin.running import admin
+from tests.appliance.board import claim, has_note, store_note
 
 
 @pytest.fixture

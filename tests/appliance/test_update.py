@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from tests.appliance.board import CHECKOUT, admin, has_note, make_release, store_note
+from tests.admin.running import admin
+from tests.appliance.board import CHECKOUT, has_note, make_release, store_note
 from tests.programs import program
 
 RUIN = f"""{sys.executable} -c '
