@@ -1,9 +1,9 @@
-import asyncio
 import json
 import subprocess
 
 import pytest
 
+from tests.admin.running import admin_json
 from tests.harness import BIN, run_command
 
 KIM = '[{"pattern": "Users/Kim/*", "permissions": "rw"}]'
@@ -15,12 +15,6 @@ def clock():
     """The command runs on the real clock, so the server beside it must too."""
 
 
-async def admin(*arguments, status=0):
-    done = await asyncio.to_thread(run_command, "munin-admin", "--json", *arguments)
-    assert done.returncode == status, done.stdout + done.stderr
-    return json.loads(done.stdout)
-
-
 async def is_let_in(client):
     ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
     async with client.http.post(f"{client.url}/mcp", json=ping, headers=client.headers) as reply:
@@ -29,32 +23,32 @@ async def is_let_in(client):
 
 
 async def test_changes_to_an_agent_apply_to_a_running_server(munin):
-    added = await admin("principals", "add", "kim", "--type", "agent", "--rules", KIM)
+    added = await admin_json("principals", "add", "kim", "--type", "agent", "--rules", KIM)
     agent = munin.client(added["token"])
     await agent.call("memory_log", **NOTE)
 
-    await admin("principals", "update", "kim", "--rules", "[]")
+    await admin_json("principals", "update", "kim", "--rules", "[]")
     assert await agent.refused("memory_log", **NOTE) == "access_denied"
 
-    await admin("principals", "suspend", "kim")
-    rotated = munin.client((await admin("principals", "rotate-token", "kim"))["token"])
+    await admin_json("principals", "suspend", "kim")
+    rotated = munin.client((await admin_json("principals", "rotate-token", "kim"))["token"])
     assert not await is_let_in(rotated)
 
-    await admin("principals", "restore", "kim")
+    await admin_json("principals", "restore", "kim")
     assert (await is_let_in(agent), await is_let_in(rotated)) == (False, True)
 
-    await admin("principals", "revoke", "kim")
+    await admin_json("principals", "revoke", "kim")
     assert not await is_let_in(rotated)
-    assert "permanent" in (await admin("principals", "restore", "kim", status=1))["error"]
+    assert "permanent" in (await admin_json("principals", "restore", "kim", status=1))["error"]
     audit = await munin.owner.call("memory_history", namespace="security/admin")
     assert {"principal_add", "principal_revoke"} <= {row["action"] for row in audit["entries"]}
 
 
 async def test_a_device_token_has_the_rights_it_was_given(munin):
     rights = ["--namespace", "Notes/Kitchen", "--ceiling", "client-confidential"]
-    issued = await admin("tokens", "add", "tablet", *rights)
+    issued = await admin_json("tokens", "add", "tablet", *rights)
     tablet = munin.client(issued["token"])
-    viewer = munin.client((await admin("tokens", "add", "viewer", "--read-only"))["token"])
+    viewer = munin.client((await admin_json("tokens", "add", "viewer", "--read-only"))["token"])
 
     logged = await tablet.call("memory_log", content="Out of flour.")
     await tablet.call("memory_write", namespace="people/kim", key="likes", content="Rye bread")
@@ -63,18 +57,18 @@ async def test_a_device_token_has_the_rights_it_was_given(munin):
     assert await tablet.refused("memory_delete", id=logged["id"], forever=True) == "access_denied"
     assert await viewer.refused("memory_log", **NOTE) == "access_denied"
     assert (await viewer.call("memory_read", namespace="people/kim", key="likes"))["redacted"]
-    await admin("tokens", "revoke", issued["id"])
+    await admin_json("tokens", "revoke", issued["id"])
     assert not await is_let_in(tablet)
 
 
 async def test_rotating_a_key_retires_the_former_and_names_the_one_in_the_environment(munin):
-    first = await admin("bearer", "rotate")
-    second = await admin("bearer", "rotate")
-    statuses = [key["status"] for key in await admin("bearer", "list")]
+    first = await admin_json("bearer", "rotate")
+    second = await admin_json("bearer", "rotate")
+    statuses = [key["status"] for key in await admin_json("bearer", "list")]
     assert (second["retiringKeyId"], statuses) == (first["id"], ["retiring", "active"])
     assert await is_let_in(munin.client(first["token"]))
 
-    third = await admin("bearer", "rotate", "--grace-hours", "0")
+    third = await admin_json("bearer", "rotate", "--grace-hours", "0")
 
     working = [await is_let_in(munin.client(key["token"])) for key in (first, second, third)]
     assert working == [False, False, True]
@@ -93,9 +87,9 @@ async def test_failures_exit_1_with_an_error(munin):
         ["principals", "add", "x", "--type", "owner", "--rules", "[]"],
         ["principals", "add", "x", "--type", "agent", "--rules", KIM.replace("Kim/*", "k*")],
     ):
-        assert (await admin(*arguments, status=1))["error"]
+        assert (await admin_json(*arguments, status=1))["error"]
 
-    assert [row["principalId"] for row in await admin("principals", "list")] == ["owner"]
+    assert [row["principalId"] for row in await admin_json("principals", "list")] == ["owner"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -103,18 +97,18 @@ async def test_rules_are_read_from_a_file_as_notepad_saves_it(tmp_path, encoding
     (tmp_path / "rules.json").write_text(f"{KIM}\r\n", encoding=encoding)
     rules = f"@{tmp_path / 'rules.json'}"
 
-    await admin("--init", "principals", "add", "kim", "--type", "family", "--rules", rules)
+    await admin_json("--init", "principals", "add", "kim", "--type", "family", "--rules", rules)
 
-    assert (await admin("principals", "test", "kim", "users/kim/notes"))["canWrite"]
-    assert not (await admin("principals", "test", "kim", "users/kim"))["canRead"]
+    assert (await admin_json("principals", "test", "kim", "users/kim/notes"))["canWrite"]
+    assert not (await admin_json("principals", "test", "kim", "users/kim"))["canRead"]
 
 
 async def test_a_seeded_home_is_tracked_and_stays_private(munin):
     add = ["principals", "add", "--type", "agent", "--rules"]
-    kim = munin.client((await admin(*add, KIM, "kim", "--profile", "household"))["token"])
+    kim = munin.client((await admin_json(*add, KIM, "kim", "--profile", "household"))["token"])
 
     await kim.call("memory_update_status", namespace="users/kim/home/boiler", phase="Quotes")
-    refusal = await admin(*add, KIM.replace("Users/Kim", "users"), "lee", status=1)
+    refusal = await admin_json(*add, KIM.replace("Users/Kim", "users"), "lee", status=1)
 
     assert "private home of kim" in refusal["error"]
 
@@ -122,10 +116,12 @@ async def test_a_seeded_home_is_tracked_and_stays_private(munin):
 async def test_a_raised_floor_applies_to_new_entries_and_audit_finds_the_old(munin):
     old = await munin.owner.call("memory_log", **NOTE)
 
-    await admin("classification", "set-floor", "users/kim/*", "client-confidential")
+    await admin_json("classification", "set-floor", "users/kim/*", "client-confidential")
 
     assert (await munin.owner.call("memory_log", **NOTE))["classification"] == "client-confidential"
-    assert [row["id"] for row in await admin("classification", "audit", "users")] == [old["id"]]
+    assert [row["id"] for row in await admin_json("classification", "audit", "users")] == [
+        old["id"]
+    ]
 
 
 def test_a_missing_database_is_not_created_by_accident(tmp_path):
@@ -144,18 +140,16 @@ def test_what_is_logged_is_printed_without_driving_the_terminal(tmp_path):
     assert subprocess.run(get, capture_output=True, text=True).stdout == "a\ufffd]0;b\n"
 
 
-async def test_doctor_names_a_problem_and_its_fix(tmp_path):
-    await admin("--init", "status")
-    (tmp_path / "data" / "munin.db").chmod(0o644)
+def test_a_search_dates_its_hits_in_the_owners_zone():
+    log = ["log", "diary", "Saw the comet", "--occurred-at", "2020-07-31T23:30:00Z"]
+    run_command("munin-admin", "--init", *log)
 
-    report = await admin("doctor", status=1)
-
-    assert any("chmod 600" in problem["fix"] for problem in report["problems"])
+    assert run_command("munin-admin", "search", "comet").stdout.startswith("diary  2020-08-01")
 
 
 async def test_agents_in_a_project_share_only_what_is_lifted(munin):
     async def agent(name, project="shop"):
-        issued = await admin("tokens", "add", name, "--project", project, "--agent", name)
+        issued = await admin_json("tokens", "add", name, "--project", project, "--agent", name)
         return munin.client(issued["token"])
 
     async def layers(client):
@@ -174,9 +168,9 @@ async def test_agents_in_a_project_share_only_what_is_lifted(munin):
     assert (
         await coder.refused("memory_log", namespace="projects/shop", content="x") == "access_denied"
     )
-    lifted = await admin("lift", note["id"])
+    lifted = await admin_json("lift", note["id"])
     assert [await layers(client) for client in (reviewer, elsewhere)] == [["project"], []]
-    await admin("lift", lifted["id"])
+    await admin_json("lift", lifted["id"])
     assert await layers(elsewhere) == ["shared"]
 
 

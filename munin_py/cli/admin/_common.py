@@ -11,6 +11,8 @@ import click
 from munin_py.errors import NotFound
 
 if TYPE_CHECKING:
+    from munin_py.access.caller import Caller
+    from munin_py.memory.memory import Memory
     from munin_py.memory.reader import Reader, Writer
     from munin_py.tools.tool import Call, Tool
 
@@ -47,13 +49,12 @@ def global_options(command: F) -> F:
     return command
 
 
-def as_owner(job: Callable[["Call"], Awaitable[T]]) -> T:
+def _with_memory(job: Callable[["Memory", "Caller"], Awaitable[T]]) -> T:
     """Open the memory, with no background work, and run a job as the owner in person."""
     from munin_py.access.caller import local_owner
     from munin_py.memory.memory import open_memory
     from munin_py.settings import Settings
     from munin_py.settings.store import Store
-    from munin_py.tools.tool import Call
 
     settings = Settings()
     path = settings.of(Store).memory_db_path
@@ -62,9 +63,29 @@ def as_owner(job: Callable[["Call"], Awaitable[T]]) -> T:
 
     async def run() -> T:
         async with open_memory(settings) as memory:
-            return await job(Call(memory, local_owner("admin", in_person=True, may_forget=True)))
+            return await job(memory, local_owner("admin", in_person=True, may_forget=True))
 
     return asyncio.run(run())
+
+
+def reading(job: Callable[Concatenate["Reader", P], T], *a: P.args, **k: P.kwargs) -> T:
+    return _with_memory(lambda memory, owner: memory.read(owner, job, *a, **k))
+
+
+def writing(job: Callable[Concatenate["Writer", P], T], *a: P.args, **k: P.kwargs) -> T:
+    return _with_memory(lambda memory, owner: memory.write(owner, job, *a, **k))
+
+
+def as_owner(job: Callable[["Call"], Awaitable[T]]) -> T:
+    from munin_py.tools.tool import Call
+
+    return _with_memory(lambda memory, owner: job(Call(memory, owner)))
+
+
+async def use_tool(call: "Call", tool: "Tool", **arguments: object) -> dict[str, Any]:
+    from munin_py.tools.dispatch import run_tool
+
+    return await run_tool(call, tool, arguments)
 
 
 def show(data: object, text: str) -> None:
@@ -73,20 +94,6 @@ def show(data: object, text: str) -> None:
 
     wants_json = click.get_current_context().meta.get("json")
     click.echo(to_json(data, indent=2).decode() if wants_json else printable(text))
-
-
-def reading(job: Callable[Concatenate["Reader", P], T], *a: P.args, **k: P.kwargs) -> T:
-    return as_owner(lambda call: call.read(job, *a, **k))
-
-
-def writing(job: Callable[Concatenate["Writer", P], T], *a: P.args, **k: P.kwargs) -> T:
-    return as_owner(lambda call: call.write(job, *a, **k))
-
-
-async def use_tool(call: "Call", tool: "Tool", **arguments: object) -> dict[str, Any]:
-    from munin_py.tools.dispatch import run_tool
-
-    return await run_tool(call, tool, arguments)
 
 
 def printable(text: str) -> str:

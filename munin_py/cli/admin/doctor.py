@@ -1,6 +1,6 @@
 import click
 
-from munin_py.cli.admin._common import global_options, reading, show
+from munin_py.cli.admin._common import as_owner, global_options, show
 from munin_py.errors import Refusal
 
 
@@ -9,13 +9,18 @@ from munin_py.errors import Refusal
 def command() -> None:
     """Look for problems, and name the fix for each. Exits 1 if there is any.
 
-    It reads the whole database, so it can take a while.
+    It reads the whole database and runs the search models, so it can take a while.
     """
     from munin_py.memory.examining import examine
     from munin_py.memory.features import Problem
+    from munin_py.search.examining import examine_models
+    from munin_py.tools.tool import Call
+
+    async def look(call: Call) -> list[Problem]:
+        return [*await call.read(examine), *await examine_models(call.memory.settings)]
 
     try:
-        found = reading(examine)
+        found = as_owner(look)
     except Refusal as refusal:
         found = [Problem(refusal.code, "The memory cannot be opened.", refusal.message, "error")]
     text = "\n".join(f"{p.severity}: {p.message}\n    {p.fix}" for p in found)

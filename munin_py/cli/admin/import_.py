@@ -26,9 +26,9 @@ def command(path: Path, namespace: str | None, dry_run: bool, allow_core: bool) 
     """Bring in a file, folder or zip. The format is recognised from the content.
 
     It reads Munin's own export; a database of Munin Memory (TypeScript); exports of ChatGPT,
-    Claude, mem0 and mcp-memory-service; the MCP reference server's memory.jsonl; Claude Code's
-    transcripts and memory files; a mind from sanctum-mind; and Markdown or text notes, such as
-    Basic Memory's.
+    Claude, mem0, mcp-memory-service and Revien; the MCP reference server's memory.jsonl; Claude
+    Code's transcripts and memory files; a mind from sanctum-mind; and Markdown or text notes, such
+    as Basic Memory's.
 
     The source is never changed. An interrupted import goes on when it is run again, and a second
     run adds nothing, not even what you have deleted since.

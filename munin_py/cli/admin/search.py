@@ -1,9 +1,11 @@
 from contextlib import nullcontext
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from munin_py.cli.admin._common import as_owner, global_options, show, use_tool
+from munin_py.text.times import local_day
 
 if TYPE_CHECKING:
     from munin_py.tools.tool import Call
@@ -22,12 +24,13 @@ if TYPE_CHECKING:
 def command(words: tuple[str, ...], keyword: bool, deep: bool, **filters: object) -> None:
     """Search the memory as an assistant would. With filters alone, list the newest entries."""
 
-    async def run(call: "Call") -> dict[str, Any]:
+    async def run(call: "Call") -> None:
         from munin_py.search.models import Models
+        from munin_py.settings.owner import Owner
         from munin_py.tools.core.query import query
 
         async with nullcontext() if keyword or not words else call.memory.part(Models).loaded():
-            return await use_tool(
+            answer = await use_tool(
                 call,
                 query,
                 query=" ".join(words),
@@ -35,14 +38,14 @@ def command(words: tuple[str, ...], keyword: bool, deep: bool, **filters: object
                 depth="deep" if deep else "normal",
                 **filters,
             )
+        answer["next_cursor"] = None  # It would die with this process.
+        show(answer, _as_text(answer, call.memory.settings.of(Owner).display_timezone))
 
-    answer = as_owner(run)
-    answer["next_cursor"] = None  # It would die with this process.
-    show(answer, _as_text(answer))
+    as_owner(run)
 
 
-def _as_text(answer: dict[str, Any]) -> str:
-    blocks = [_hit_as_text(hit) for hit in answer["results"]] or ["Nothing matches."]
+def _as_text(answer: dict[str, Any], zone: tzinfo) -> str:
+    blocks = [_hit_as_text(hit, zone) for hit in answer["results"]] or ["Nothing matches."]
     if answer["has_more"]:
         blocks.append(f"Showing {answer['returned']} of {answer['total_matched']}.")
     if (period := answer.get("period")) and period["applied"]:
@@ -50,9 +53,9 @@ def _as_text(answer: dict[str, Any]) -> str:
     return "\n\n".join([*blocks, answer.get("warning", "")]).rstrip()
 
 
-def _hit_as_text(hit: dict[str, Any]) -> str:
+def _hit_as_text(hit: dict[str, Any], zone: tzinfo) -> str:
     name = "/".join(filter(None, [hit["namespace"], hit["key"]]))
-    day = hit.get("occurred_at", hit["updated_at"])[:10]
+    day = local_day(hit.get("occurred_at", hit["updated_at"]), zone)
     weak = "  (weak match)" if hit.get("weak") else ""
     lines = [f"{name}  {day}  {hit['id']}{weak}", *hit["content_preview"].splitlines()]
     return "\n    ".join(lines)

@@ -2,8 +2,9 @@ import asyncio
 
 import click
 
-from munin_py.access.levels import LABELS, Level
+from munin_py.access.levels import Level
 from munin_py.cli.admin._common import global_options, reading, show, show_table, writing
+from munin_py.cli.admin._rights import LEVELS
 from munin_py.clock import Clock
 from munin_py.sinks.events import trial_event
 from munin_py.sinks.sending import send
@@ -30,7 +31,7 @@ def command() -> None:
 @click.option("--secret-env", metavar="VARIABLE", help="Holds the secret that signs requests.")
 @click.option(
     "--ceiling",
-    type=click.Choice(LABELS),
+    type=LEVELS,
     default="internal",
     show_default=True,
     help="The highest level sent.",

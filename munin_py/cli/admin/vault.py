@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from munin_py.access.levels import LABELS, Level
+from munin_py.access.levels import Level
 from munin_py.cli.admin._common import as_owner, global_options, show
+from munin_py.cli.admin._rights import LEVELS
 
 if TYPE_CHECKING:
     from munin_py.tools.tool import Call
@@ -32,9 +33,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--ceiling", type=click.Choice(LABELS), help="The highest level written. Default: internal."
-)
+@click.option("--ceiling", type=LEVELS, help="The highest level written. Default: internal.")
 @click.option("--once", is_flag=True, help="Only export, to an empty folder. Nothing comes back.")
 @global_options
 def start(folder: Path, ceiling: str | None, once: bool) -> None:
