@@ -5,14 +5,14 @@
 # Usage: sudo scripts/rehearse-image.sh [--power-cuts N] [--from STEP]
 # --power-cuts is how often the power goes during writes. Default: once.
 # --from goes on from a step that failed, with the disk as the last run left it.
-# Needs: mmdebstrap qemu-user-static qemu-system-arm mtools dosfstools fdisk iproute2 openssh-client
+# Needs: mmdebstrap qemu-user-static qemu-system-arm nbdkit mtools dosfstools fdisk iproute2 openssh-client
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh" --inexact --no-dev
 cache=/var/cache/munin-rehearsal
 work=$cache/run
 
-for program in mmdebstrap qemu-system-aarch64 mcopy mkfs.vfat sfdisk ip ssh; do
+for program in mmdebstrap qemu-system-aarch64 nbdkit mcopy mkfs.vfat sfdisk ip ssh; do
     command -v $program >/dev/null || { grep '^# Needs' scripts/rehearse-image.sh >&2 && exit 1; }
 done
 

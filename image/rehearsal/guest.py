@@ -19,6 +19,7 @@ class Guest:
         self.work = work
         self.card = work / "card.img"
         self.process: subprocess.Popen[bytes] | None = None
+        self.controller: subprocess.Popen[bytes] | None = None
 
     def flash(self) -> None:
         run("cp", "--sparse=always", self.work / "flashed.img", self.card)
@@ -41,17 +42,34 @@ class Guest:
             "-netdev": f"user,id=lan,restrict=on,{FORWARDS}",
         }
         command = ["qemu-system-aarch64", *(word for pair in options.items() for word in pair)]
-        command += ["-drive", f"file={self.card},format=raw,if=virtio"]
+        command += ["-drive", f"file=nbd:unix:{self.start_controller()},format=raw,if=virtio"]
         command += ["-drive", f"file={self.work}/bundles.img,format=raw,if=virtio,readonly=on"]
         command += ["-device", "virtio-net-pci,netdev=lan,romfile=", "-device", "virtio-rng-pci"]
         (self.work / "screen.log").write_text("")
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
+    def start_controller(self) -> Path:
+        """Serve the card through a cache that holds writes until a flush, and dies with the power.
+
+        Given the file itself, QEMU would leave unflushed writes safe in the host's page cache.
+        """
+        socket, ready = self.work / "card.socket", self.work / "card.pid"
+        socket.unlink(missing_ok=True)
+        ready.unlink(missing_ok=True)
+        command = ["nbdkit", "--exit-with-parent", "--unix", socket, "--pidfile", ready]
+        command += ["--filter=cache", "file", self.card, "cache=writeback"]
+        self.controller = subprocess.Popen([*command, "cache-min-block-size=4096"])
+        while not ready.exists():
+            assert self.controller.poll() is None, "nbdkit has stopped."
+            time.sleep(0.05)
+        return socket
+
     def cut_power(self) -> None:
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-            self.process = None
+        # The board goes first, so that it never sees its card fail.
+        for part in filter(None, (self.process, self.controller)):
+            part.kill()
+            part.wait()
+        self.process = self.controller = None
 
     def screen(self) -> str:
         return (self.work / "screen.log").read_text(errors="replace")
