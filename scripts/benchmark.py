@@ -1,152 +1,91 @@
-"""Time every tool over HTTP and stdio, and the command line, on stores of several sizes.
+"""Time every tool, page, command and hook, on stores of several sizes.
 
-    .venv/bin/python scripts/benchmark.py --entries 100 --entries 10000
+    .venv/bin/python scripts/benchmark.py --entries 0 --entries 100000
 
-Text and questions are made from a fresh seed each run. Tools are taken from the server's own
-list, and called with values that fit their schemas; WORKLOADS adds the cases worth more care.
+Text and questions are made from a fresh seed each run. It fails if a call does, or if the program
+has a tool, an action, a page or a command that it does not time.
 """
 
-import json
+import os
 import secrets
-import statistics
-import subprocess
+import shutil
 import tempfile
-import time
-from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
-from driving import BIN, PROJECTS, Client, Prose, fill, over_stdio, serving, use_database
+from driving import MIND, PROJECTS, Prose, admin, over_stdio, serving, use_database
+from filling import make_household
+from timing.commands import Shell, time_beside_server, time_whole_store
+from timing.pages import time_pages
+from timing.stopwatch import Stopwatch
+from timing.tools import time_tools
 
-WORKLOADS: dict[str, Callable[[Prose], dict]] = {
-    "memory_read": lambda p: {"key": "status"},
-    "memory_read_batch": lambda p: {
-        "reads": [{"namespace": n, "key": "status"} for n in PROJECTS[:10]]
-    },
-    "memory_write": lambda p: {"key": "scratch", "content": p.text()},
-    "memory_update_status": lambda p: {"current_work": p.sentence(), "next_steps": [p.sentence()]},
-    "memory_query": lambda p: {"query": p.sentence(7)},
-    "memory_query keyword": lambda p: {"query": p.sentence(7), "search_mode": "lexical"},
-    "memory_query project": lambda p: {"query": p.sentence(7), "namespace": p.project()},
-    "memory_query deep": lambda p: {"query": p.sentence(7), "depth": "deep"},
-    "memory_resume": lambda p: {"namespace": p.project()},
-    "memory_commitments": lambda p: {},
-    "memory_commitments project": lambda p: {"namespace": p.project()},
-    "memory_patterns": lambda p: {},
-    "memory_patterns project": lambda p: {"namespace": p.project()},
-    "memory_extract": lambda p: {
-        "conversation_text": f"We decided to {p.text()}",
-        "namespace_hint": p.project(),
-    },
-    "memory_anchor": lambda p: {
-        "action": "declare",
-        "namespace": p.project(),
-        "kind": "decision",
-        "statement": p.sentence(),
-        "violation_signal": [p.sentence(2)],
-    },
-    "memory_fact": lambda p: {
-        "namespace": p.project(),
-        "subject": p.sentence(1),
-        "predicate": "uses",
-        "object": p.sentence(1),
-    },
-    "memory_graph": lambda p: {"action": "about", "subject": p.sentence(1)},
-    "memory_message": lambda p: {"action": "send", "to": p.project(), "content": p.text()},
-    "mind_observe": lambda p: {"content": p.text(), "charge": ["joy"]},
-    "mind_relate": lambda p: {"action": "set", "subject": p.sentence(1), "feeling": p.sentence()},
-    "memory_delete": lambda p: {"namespace": p.project(), "key": "status"},
-    "memory_restore": lambda p: {"namespace": p.project(), "key": "status"},
-}
-COMMANDS = [
-    ["--help"],
-    ["principals", "list"],
-    ["get", PROJECTS[0], "status"],
-    ["log", "notes", "Timed from the command line"],
-    ["search", "restore a backup"],
-    ["status"],
-]
+PARTS = ("tools", "pages", "commands")
 
 
-def fitting(schema: dict, prose: Prose, entry_id: str) -> dict:
-    """Values for the required arguments."""
-    named = {"namespace": prose.project(), "id": entry_id, "content": prose.text()}
-    return {
-        name: named.get(name) or schema["properties"][name].get("enum", [prose.sentence(3)])[0]
-        for name in schema.get("required", ())
-    }
+def measure(
+    folder: Path, prose: Prose, rounds: int, parts: tuple[str, ...]
+) -> dict[str, Stopwatch]:
+    # Hooks take the project from the folder's name.
+    shell = Shell(folder / PROJECTS[0], Stopwatch())
+    shell.folder.mkdir(parents=True)
+    tables = {}
+    with ExitStack() as running:
+        with shell.watch.timing("munin-memory serve", "until it listens"):
+            server = running.enter_context(serving())
+        with server.client() as client:
+            client.settle()
+        if "tools" in parts:
+            key = admin("principals", "rotate-token", MIND)["token"]
+            with server.client() as owner, server.client(key) as mind:
+                tables["Tools over HTTP"] = time_tools(owner, mind, prose, rounds)
+        if "pages" in parts:
+            before = server.megabytes()
+            tables["Pages"] = time_pages(server, prose, rounds)
+            print(f"Memory: {before:.0f} MB before the pages, {server.megabytes():.0f} MB after")
+        if "commands" in parts:
+            port = str(urlsplit(server.address).port)
+            os.environ.update(HOME=str(folder), MUNIN_HTTP_PORT=port)
+            time_beside_server(shell, server, prose, min(rounds, 3))
+    if "tools" in parts:
+        with over_stdio() as client:
+            tables["Tools over stdio"] = time_tools(client, None, prose, rounds)
+    if "commands" in parts:
+        time_whole_store(shell, prose)
+        tables["Commands and hooks"] = shell.watch
+    return tables
 
 
-def time_tools(
-    client: Client, prose: Prose, calls: int, mind: Client | None = None
-) -> dict[str, str]:
-    """Only a mind may call a mind's tools, and stdio is always the owner."""
-    schemas = {tool["name"]: tool["inputSchema"] for tool in client.rpc("tools/list")["tools"]}
-    entry_id = client.call("memory_read", namespace=PROJECTS[0], key="status")["id"]
-    medians = {}
-    for case in sorted({*schemas, *WORKLOADS}):
-        tool, seconds, errors = case.split()[0], [], set()
-        caller = mind if tool.startswith("mind_") else client
-        if caller is None:
-            continue
-        client.settle()
-        for _ in range(calls):
-            arguments = fitting(schemas[tool], prose, entry_id)
-            arguments |= WORKLOADS[case](prose) if case in WORKLOADS else {}
-            start = time.perf_counter()
-            errors.add(caller.call(tool, **arguments).get("error"))
-            seconds.append(time.perf_counter() - start)
-        medians[case] = " ".join([milliseconds(seconds), *sorted(errors - {None})])
-    return medians
-
-
-def new_mind() -> str:
-    added = subprocess.check_output([BIN / "munin-admin", "--json", "minds", "add", "timed"])
-    return json.loads(added)["token"]
-
-
-def time_commands() -> dict[str, str]:
-    medians = {}
-    for arguments in COMMANDS:
-        seconds = []
-        for _ in range(5):
-            start = time.perf_counter()
-            subprocess.run([BIN / "munin-admin", *arguments], check=True, capture_output=True)
-            seconds.append(time.perf_counter() - start)
-        medians[f"munin-admin {arguments[0]}"] = milliseconds(seconds)
-    return medians
-
-
-def milliseconds(seconds: list[float]) -> str:
-    return f"{statistics.median(seconds) * 1000:.1f}"
-
-
-def print_table(columns: dict[str, dict[str, str]]) -> None:
-    print(f"\n| Median, ms | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
-    for case in next(iter(columns.values())):
+def print_table(title: str, columns: dict[int, dict[str, str]]) -> None:
+    sizes = " | ".join(f"{size:,} entries" for size in columns)
+    print(f"\n| {title}: median (slowest), ms | {sizes} |\n|---|{'---|' * len(columns)}")
+    for case in sorted(set().union(*columns.values())):
         print(f"| {case} | {' | '.join(column.get(case, '') for column in columns.values())} |")
 
 
 @click.command(help=__doc__)
-@click.option("--entries", type=int, multiple=True, default=[100, 10_000], show_default=True)
-@click.option("--calls", default=30, show_default=True, help="Timed calls of each tool.")
+@click.option("--entries", type=int, multiple=True, default=[0, 10_000], show_default=True)
+@click.option("--rounds", default=15, show_default=True, help="Timed calls of each tool and page.")
+@click.option("--only", type=click.Choice(PARTS), multiple=True, default=PARTS)
+@click.option("--keep", type=Path, help="A folder for the filled stores, which later runs reuse.")
 @click.option("--seed", type=int, default=lambda: secrets.randbelow(10**6))
-def main(entries: tuple[int, ...], calls: int, seed: int) -> None:
+def main(
+    entries: tuple[int, ...], rounds: int, only: tuple[str, ...], keep: Path | None, seed: int
+) -> None:
     print(f"Seed {seed}")
-    tools, commands = {}, {}
-    with tempfile.TemporaryDirectory() as folder:
-        for size in entries:
-            prose = Prose(seed)
-            use_database(Path(folder, f"{size}.db"))
-            with serving() as server, server.client() as client:
-                fill(client, prose, size)
-                with server.client(new_mind()) as mind:
-                    tools[f"HTTP, {size:,}"] = time_tools(client, prose, calls, mind)
-            with over_stdio() as client:
-                tools[f"stdio, {size:,}"] = time_tools(client, prose, calls)
-            commands[f"{size:,}"] = time_commands()
-    print_table(tools)
-    print_table(commands)
+    results = {}
+    for size in entries:
+        with tempfile.TemporaryDirectory() as scratch:
+            filled, data = (keep or Path(scratch)) / str(size), Path(scratch, "data")
+            if not filled.exists():
+                make_household(filled / "munin.db", size)
+            shutil.copytree(filled, data)
+            use_database(data / "munin.db")
+            results[size] = measure(Path(scratch), Prose(seed), rounds, only)
+    for title in results[entries[0]]:
+        print_table(title, {size: results[size][title].milliseconds() for size in entries})
 
 
 if __name__ == "__main__":

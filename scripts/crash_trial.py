@@ -19,7 +19,8 @@ from pathlib import Path
 
 import apsw
 import click
-from driving import BIN, Client, Prose, Server, fill, serving, use_database
+from driving import BIN, Client, Prose, Server, serving, use_database
+from filling import fill
 
 from munin_py.backup.snapshots import snapshots_in
 from munin_py.memory.entry import LIVE

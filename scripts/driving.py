@@ -28,6 +28,8 @@ HEADERS = {
     "Accept": "application/json",
 }
 PROJECTS = [f"projects/p{number}" for number in range(60)]
+MEMBER, MIND, PASSWORD = "member", "mind", "only for a trial"
+LETTERS, THINGS = "aeioubdgklmnprst", 2000
 Send = Callable[[bytes], bytes]
 
 
@@ -39,7 +41,10 @@ class Prose:
         pages = (Path(__file__).parent.parent / "docs").glob("*.md")
         words = [word for page in pages for word in page.read_text().split() if word.isalpha()]
         # Names that are each rare, as most names in real notes are.
-        names = ["".join(self.random.choices("aeioubdgklmnprst", k=7)) for _ in range(20_000)]
+        # They are the same for every seed, so that questions meet them in a store filled earlier.
+        spelling = random.Random(0)
+        names = ["".join(spelling.choices(LETTERS, k=7)) for _ in range(20_000)]
+        self.things = names[:THINGS]
         self.words = words + names
         weights = [1.0] * len(words) + [len(words) / len(names) / 10] * len(names)
         self.weights = list(accumulate(weights))
@@ -54,6 +59,18 @@ class Prose:
     def project(self) -> str:
         return self.random.choice(PROJECTS)
 
+    def name(self) -> str:
+        """A word that nothing has used."""
+        return "".join(self.random.choices(LETTERS, k=10))
+
+    def thing(self) -> str:
+        """A few things are named very often, as in real notes."""
+        return self.things[int(THINGS * self.random.random() ** 3)]
+
+    def code(self, library: str) -> str:
+        lines = (f"const {self.name()} = f({n}); // {self.sentence(4)}\n" for n in range(300))
+        return f'{"".join(lines)}import "{library}"\n'
+
 
 class Client:
     def __init__(self, send: Send) -> None:
@@ -66,6 +83,13 @@ class Client:
     def call(self, tool: str, /, **arguments: object) -> dict:
         result = self.rpc("tools/call", name=tool, arguments=arguments)
         return json.loads(result["content"][0]["text"])
+
+    def use(self, tool: str, /, **arguments: object) -> dict:
+        """A call that must succeed."""
+        answer = self.call(tool, **arguments)
+        if answer.get("ok") is False:
+            raise click.ClickException(f"{tool} {arguments.get('action', '')}: {answer['message']}")
+        return answer
 
     def settle(self) -> None:
         """Wait until the model is loaded and has nothing left to do."""
@@ -93,6 +117,11 @@ class Server:
 
             yield Client(send)
 
+    def use(self, tool: str, /, **arguments: object) -> dict:
+        """One call on a connection of its own, since the server closes those that stay idle."""
+        with self.client() as client:
+            return client.use(tool, **arguments)
+
     def megabytes(self) -> float:
         """Memory that the kernel cannot reclaim."""
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
@@ -110,6 +139,11 @@ def use_database(path: Path) -> None:
     )
     for bucket in ("PER_CALLER", "PER_CREDENTIAL", "GLOBAL"):
         os.environ[f"MUNIN_RATE_LIMIT_{bucket}_MAX"] = "100000000"
+
+
+def admin(*arguments: str, given: str = "") -> dict:
+    command = [BIN / "munin-admin", "--json", *arguments]
+    return json.loads(subprocess.check_output(command, input=given, text=True))
 
 
 @contextmanager
@@ -140,16 +174,3 @@ def over_stdio() -> Iterator[Client]:
         client, me = Client(send), {"name": "benchmark", "version": "1"}
         client.rpc("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
         yield client
-
-
-def fill(client: Client, prose: Prose, entries: int) -> None:
-    for project in PROJECTS * 2:
-        steps = [prose.sentence(), prose.sentence()]
-        client.call("memory_update_status", namespace=project, next_steps=steps, lifecycle="active")
-    with click.progressbar(range(entries - len(PROJECTS)), file=sys.stderr) as numbers:
-        for number in numbers:
-            entry = {"namespace": prose.project(), "content": prose.text()}
-            if number % 5:
-                client.call("memory_log", **entry, tags=["decision"] if number % 7 == 0 else [])
-            else:
-                client.call("memory_write", **entry, key=f"note-{number}")

@@ -18,7 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
-from driving import BIN, PROJECTS, Client, Prose, Server, fill, serving, use_database
+from driving import BIN, PROJECTS, Client, Prose, Server, serving, use_database
+from filling import fill
 
 PATIENCE_SECONDS = 120
 STATUS = {"namespace": PROJECTS[0], "key": "status"}

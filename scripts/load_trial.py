@@ -16,7 +16,8 @@ from pathlib import Path
 
 import aiohttp
 import click
-from driving import HEADERS, Prose, Server, fill, serving, use_database
+from driving import HEADERS, Prose, Server, serving, use_database
+from filling import fill
 
 COUNTER = {"namespace": "trial", "key": "counter"}
 HEALTH_P99_MS = 50

@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 import click
-from driving import KEY, PROJECTS, Prose, fill, serving, use_database
+from driving import KEY, PROJECTS, Prose, serving, use_database
+from filling import fill
 
 # Tools coerce what clients get wrong and check more than their schemas say, so whether a request
 # is accepted is not judged.
