@@ -13,7 +13,8 @@ import aiohttp
 import click
 
 from munin_py.access.owner_keys import KEY_FILE, environment_keys
-from munin_py.clients.snippets import KEY_PLACEHOLDER, Direct, config_snippets
+from munin_py.clients.apps import APPS
+from munin_py.clients.snippets import KEY_PLACEHOLDER, Direct, settings_text
 from munin_py.errors import BadSetting, StorageFault, Unavailable
 from munin_py.memory.memory import Memory
 from munin_py.settings import Settings
@@ -124,7 +125,7 @@ async def _call(http: aiohttp.ClientSession, tool: str, /, **arguments: object) 
 def _show_settings(address: str) -> None:
     click.secho("\nConnect an app", bold=True)
     click.echo(f"Paste its settings, with your key in place of {KEY_PLACEHOLDER}.\n")
-    for snippet in config_snippets(Direct(f"{address}/mcp")):
-        click.secho(f"{snippet.app.title}: {snippet.app.settings_file}", bold=True)
-        click.echo(snippet.text)
+    for app in APPS.values():
+        click.secho(f"{app.title}: {app.settings_file}", bold=True)
+        click.echo(settings_text(app, Direct(f"{address}/mcp")))
     click.echo(f"Or have it done for every app on this machine:\n\n    {PROGRAM} setup\n")

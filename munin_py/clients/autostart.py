@@ -12,14 +12,12 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from munin_py import SERVER_NAME
+from munin_py.bridge.local import DATABASE_VARIABLE, PORT_VARIABLE, is_local, local_url
 from munin_py.bridge.remote import Remote, credentials_file, load_remote, save_remote
 from munin_py.clients import apps
-from munin_py.clients.launching import DATABASE_VARIABLE, STORE_VARIABLES, program, variables_now
+from munin_py.clients.launching import STORE_VARIABLES, program, variables_now
 from munin_py.errors import Conflict, Unavailable
 from munin_py.files import write_private
-
-LOOPBACK = "127.0.0.1"
-PORT_VARIABLE = "MUNIN_HTTP_PORT"
 
 
 class Service(ABC):
@@ -52,14 +50,14 @@ class Service(ABC):
             self._stop()
         write_private(self.file, self.text)
         self._start()
-        url = f"http://{LOOPBACK}:{self.variables.get(PORT_VARIABLE, 3030)}/mcp"
+        url = local_url(self.variables.get(PORT_VARIABLE))
         save_remote(Remote((url,), auth_token=token))
 
     def uninstall(self) -> None:
         """Stop the server and drop the bridge's token for it. The memory stays."""
         self._stop()
         self.file.unlink()
-        if (remote := load_remote()) and _is_local(remote):
+        if (remote := load_remote()) and is_local(remote):
             credentials_file().unlink(missing_ok=True)
 
     def _new_token(self) -> str:
@@ -138,16 +136,12 @@ def local_service() -> Service:
 def local_remote() -> Remote | None:
     """The credentials for this machine's server, if there are any. Another server's are refused."""
     remote = load_remote()
-    if remote and not _is_local(remote):
+    if remote and not is_local(remote):
         raise Conflict(
             f"This device is set up for {remote.urls[0]}, and --autostart would give its apps "
             f"another memory. If you want that, delete {credentials_file()} first."
         )
     return remote
-
-
-def _is_local(remote: Remote) -> bool:
-    return remote.urls[0].startswith(f"http://{LOOPBACK}:")
 
 
 def _run(*command: str, may_fail: bool = False) -> str:

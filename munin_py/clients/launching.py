@@ -8,13 +8,13 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from munin_py.bridge.local import DATABASE_VARIABLE
 from munin_py.bridge.remote import FILE_VARIABLE, URL_VARIABLE, load_remote, variable
 from munin_py.clients import apps
 from munin_py.clients.snippets import BRIDGE, STDIO, Launch
 from munin_py.errors import BadSetting, NotFound
 
 # Apps do not inherit the shell's variables, so these are written down. None is a secret.
-DATABASE_VARIABLE = "MUNIN_MEMORY_DB_PATH"
 STORE_VARIABLES = (DATABASE_VARIABLE, "MUNIN_PROFILE")
 BRIDGE_VARIABLES = (URL_VARIABLE, FILE_VARIABLE)
 

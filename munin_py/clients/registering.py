@@ -4,9 +4,10 @@ import difflib
 import json
 
 from munin_py import SERVER_NAME
+from munin_py.bridge.local import DATABASE_VARIABLE
 from munin_py.bridge.remote import SECRET_VARIABLES, URL_VARIABLE
 from munin_py.clients.apps import App
-from munin_py.clients.launching import BRIDGE_VARIABLES, DATABASE_VARIABLE, STORE_VARIABLES
+from munin_py.clients.launching import BRIDGE_VARIABLES, STORE_VARIABLES
 from munin_py.clients.settings_file import Entry
 from munin_py.clients.snippets import STDIO, Launch, server_entry
 from munin_py.errors import Conflict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from munin_py import SERVER_NAME
-from munin_py.clients.apps import APPS, App
+from munin_py.clients.apps import App
 
 KEY_PLACEHOLDER = "<MUNIN_API_KEY>"
 
@@ -31,12 +31,6 @@ STDIO = Launch("munin-memory", ("stdio",))
 BRIDGE = Launch("munin-bridge")
 
 
-@dataclass(frozen=True)
-class Snippet:
-    app: App
-    text: str
-
-
 def server_entry(app: App, way: Launch | Direct) -> dict[str, Any]:
     """Munin's item in the app's list of servers."""
     if isinstance(way, Launch):
@@ -54,12 +48,8 @@ def server_entry(app: App, way: Launch | Direct) -> dict[str, Any]:
     return {"type": transport, **entry} if app.names_transport else entry
 
 
-def config_snippets(way: Launch | Direct) -> list[Snippet]:
-    """The text to paste into each app's settings file. It never holds a secret."""
-    return [Snippet(app, _settings_text(app, way)) for app in APPS.values()]
-
-
-def _settings_text(app: App, way: Launch | Direct) -> str:
+def settings_text(app: App, way: Launch | Direct) -> str:
+    """What to paste into the app's settings file. It never holds a secret."""
     settings = {app.section: {SERVER_NAME: server_entry(app, way)}}
     if app.is_toml:
         import tomlkit

@@ -3,20 +3,14 @@
 import json
 import os
 import time
-from pathlib import Path
 from typing import Any
 
 from munin_py.bridge.faults import Fault
 from munin_py.bridge.link import Link
-from munin_py.bridge.remote import Remote, load_remote, variable
-from munin_py.errors import BadSetting, Denied, Unavailable
+from munin_py.bridge.local import with_owner_key
+from munin_py.bridge.remote import load_remote
+from munin_py.errors import Denied, Unavailable
 from munin_py.hooks.projects import Project
-
-PORT_VARIABLE = "MUNIN_HTTP_PORT"
-# The server's own defaults, which cannot be imported without its libraries.
-DEFAULT_PORT = "3030"
-DEFAULT_DATABASE = "~/.munin-memory/munin.db"
-KEY_FILE = "owner.key"
 
 
 class Server:
@@ -26,7 +20,7 @@ class Server:
         self._namespace = project.record.namespace
         for name, value in project.record.variables.items():
             os.environ.setdefault(name, value)
-        self._link = Link(load_remote() or _on_this_machine())
+        self._link = Link(load_remote() or with_owner_key())
 
     def ask(self, route: str, **arguments: object) -> Any:
         """The answer of a route under /api/v1, about this project."""
@@ -50,17 +44,3 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._link.close()
-
-
-def _on_this_machine() -> Remote:
-    database = Path(variable("MUNIN_MEMORY_DB_PATH") or DEFAULT_DATABASE).expanduser()
-    key_file = database.with_name(KEY_FILE)
-    try:
-        key = variable("MUNIN_API_KEY") or key_file.read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError):
-        raise BadSetting(
-            f"There is no key in {key_file} or MUNIN_API_KEY, and this device is not paired. Start "
-            "a server with `munin-memory setup --autostart`, or run `munin-bridge pair STRING`."
-        ) from None
-    port = variable(PORT_VARIABLE) or DEFAULT_PORT
-    return Remote((f"http://127.0.0.1:{port}/mcp",), auth_token=key)

@@ -35,7 +35,7 @@ def request_id(request: web.Request) -> str:
 
 
 @dataclass
-class Visit:
+class CallRecord:
     """Filled in by the route. The method and tool are as the client sent them."""
 
     method: object = None
@@ -59,28 +59,30 @@ class Totals:
 
 
 @contextmanager
-def recorded(request: web.Request, call: Call) -> Iterator[Visit]:
-    visit, started = Visit(), time.perf_counter()
+def recorded(request: web.Request, call: Call) -> Iterator[CallRecord]:
+    record, started = CallRecord(), time.perf_counter()
     try:
-        yield visit
+        yield record
     except Refusal as refusal:
-        visit.status = refusal.http_status
+        record.status = refusal.http_status
         raise
     except web.HTTPException as answer:
-        visit.status = answer.status
+        record.status = answer.status
         raise
     finally:
-        _record(request, call, visit, time.perf_counter() - started)
+        _keep(request, call, record, time.perf_counter() - started)
 
 
-def _record(request: web.Request, call: Call, visit: Visit, seconds: float) -> None:
+def _keep(request: web.Request, call: Call, record: CallRecord, seconds: float) -> None:
     # Names that are not ours could be anything, so they are not repeated.
     method = (
-        visit.method if isinstance(visit.method, str) and METHOD.fullmatch(visit.method) else None
+        record.method
+        if isinstance(record.method, str) and METHOD.fullmatch(record.method)
+        else None
     )
-    tool = visit.tool if isinstance(visit.tool, str) and visit.tool in tools_of(call) else None
+    tool = record.tool if isinstance(record.tool, str) and record.tool in tools_of(call) else None
     if tool:
-        call.memory.part(Totals).add(tool, visit.ok, seconds)
+        call.memory.part(Totals).add(tool, record.ok, seconds)
     line = {
         "time": call.memory.clock.stamp(),
         "requestId": request_id(request),
@@ -88,8 +90,8 @@ def _record(request: web.Request, call: Call, visit: Visit, seconds: float) -> N
         "tool": tool,
         "principal": call.caller.principal,
         "client": call.caller.credential,
-        "status": visit.status,
-        "ok": visit.ok,
+        "status": record.status,
+        "ok": record.ok,
         "durationMs": round(seconds * 1000, 1),
     }
     log.info("%s", json.dumps(line))

@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from munin_py.access.addresses import direct_urls
+from munin_py.bridge.local import with_owner_key
+from munin_py.settings import Settings
 from tests.harness import OWNER_KEY, run_command
 
 PING = '{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
@@ -101,3 +104,17 @@ def test_a_laptop_needs_no_library_of_the_servers(modules, libraries):
     packages = {name.partition(".")[0] for name in loaded if not name.startswith("_sysconfig")}
     assert packages - sys.stdlib_module_names == {"munin_py", *libraries}
     assert not {"munin_py.store", "munin_py.settings"} & set(loaded)
+
+
+async def test_with_no_settings_the_local_server_and_its_key_are_found(
+    start, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("MEMORY_DB_PATH", "API_KEY"):
+        monkeypatch.delenv(f"MUNIN_{name}")
+    async with start() as munin:
+        monkeypatch.delenv("MUNIN_HTTP_PORT")
+        found = with_owner_key()
+
+        assert await munin.client(found.auth_token).call("memory_status")
+    assert found.urls == (f"{direct_urls(Settings())[0]}/mcp",)

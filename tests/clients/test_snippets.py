@@ -1,7 +1,8 @@
 import json
 import tomllib
 
-from munin_py.clients.snippets import BRIDGE, Direct, config_snippets
+from munin_py.clients.apps import APPS
+from munin_py.clients.snippets import BRIDGE, Direct, settings_text
 
 URL = "https://munin.example/mcp"
 KEY = {"Authorization": "Bearer <MUNIN_API_KEY>"}
@@ -9,10 +10,10 @@ KEY = {"Authorization": "Bearer <MUNIN_API_KEY>"}
 
 def entries(way):
     found = {}
-    for snippet in config_snippets(way):
-        settings = (tomllib if snippet.app.is_toml else json).loads(snippet.text)
+    for app in APPS.values():
+        settings = (tomllib if app.is_toml else json).loads(settings_text(app, way))
         ((section, servers),) = settings.items()
-        found[snippet.app.name] = (section, servers["munin-memory"])
+        found[app.name] = (section, servers["munin-memory"])
     return found
 
 

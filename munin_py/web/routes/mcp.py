@@ -15,7 +15,7 @@ from munin_py.tools.tool import Call
 from munin_py.web.admission import Admission
 from munin_py.web.bearer import authenticate
 from munin_py.web.bodies import BadJson, parse_json, read_body, require_json
-from munin_py.web.calls import Visit, recorded
+from munin_py.web.calls import CallRecord, recorded
 from munin_py.web.gate import refusal_response
 from munin_py.web.keys import MEMORY
 
@@ -30,7 +30,7 @@ async def endpoint(request: web.Request) -> web.Response:
     call = await authenticate(request)
     admission = call.memory.part(Admission)
     try:
-        with recorded(request, call) as visit:
+        with recorded(request, call) as record:
             if request.method != "POST":
                 raise web.HTTPMethodNotAllowed(request.method, ["POST"])
             admission.admit(request, call)
@@ -38,8 +38,8 @@ async def endpoint(request: web.Request) -> web.Response:
             body = await read_body(request)
             message = parse_json(body)
             if isinstance(message, list):
-                return await _answer_batch(request, call, message, visit)
-            return await _answer(request, call, message, body, visit)
+                return await _answer_batch(request, call, message, record)
+            return await _answer(request, call, message, body, record)
     except Refusal as refusal:
         return refusal_response(refusal, _error(refusal))
 
@@ -51,16 +51,16 @@ def _error(refusal: Refusal) -> dict[str, object]:
 
 
 async def _answer(
-    request: web.Request, call: Call, message: object, body: bytes, visit: Visit
+    request: web.Request, call: Call, message: object, body: bytes, record: CallRecord
 ) -> web.Response:
     if not isinstance(message, dict):
         raise Invalid("A JSON-RPC message is an object.")
-    visit.method, params = message.get("method"), message.get("params")
-    if visit.method == "tools/call" and isinstance(params, dict):
-        visit.tool = params.get("name")
+    record.method, params = message.get("method"), message.get("params")
+    if record.method == "tools/call" and isinstance(params, dict):
+        record.tool = params.get("name")
     response = await _through_sdk(request, call, body)
-    visit.status = response.status
-    visit.ok = response.status < 400 and not _tells_of_failure(response)
+    record.status = response.status
+    record.ok = response.status < 400 and not _tells_of_failure(response)
     return response
 
 
@@ -71,7 +71,7 @@ def _tells_of_failure(response: web.Response) -> bool:
 
 
 async def _answer_batch(
-    request: web.Request, call: Call, messages: list[object], visit: Visit
+    request: web.Request, call: Call, messages: list[object], record: CallRecord
 ) -> web.Response:
     if request.headers.get("MCP-Protocol-Version", "") > LAST_REVISION_WITH_BATCHES:
         raise Invalid("This revision of MCP has no batches. Send one message at a time.")
@@ -88,7 +88,7 @@ async def _answer_batch(
             continue
         if isinstance(response.body, bytes) and response.body:
             replies.append(from_json(response.body))
-    visit.status, visit.ok = 200 if replies else 202, True
+    record.status, record.ok = 200 if replies else 202, True
     if not replies:
         return web.Response(status=202)
     return web.Response(body=to_json(replies), content_type="application/json")

@@ -28,15 +28,15 @@ ANSWER = {
 
 async def call_tool(request: web.Request) -> web.Response:
     call, name = await authenticate(request), request.match_info["name"]
-    with recorded(request, call) as visit:
-        visit.method, visit.tool = "tools/call", name
+    with recorded(request, call) as record:
+        record.method, record.tool = "tools/call", name
         call.memory.part(Admission).admit(request, call)
         # Any Content-Type will do, since `curl -d` sends that of a form.
         body = await read_body(request)
         outcome = await dispatch(call, name, parse_json(body) if body.strip() else None)
-        visit.ok = outcome.refusal is None
-        visit.status = outcome.refusal.http_status if outcome.refusal else 200
-        return web.json_response(text=outcome.text, status=visit.status)
+        record.ok = outcome.refusal is None
+        record.status = outcome.refusal.http_status if outcome.refusal else 200
+        return web.json_response(text=outcome.text, status=record.status)
 
 
 def _operation(tool: Tool) -> dict[str, object]:

@@ -12,7 +12,7 @@ from munin_py.access.owner_keys import environment_keys
 from munin_py.clients.apps import APPS
 from munin_py.clients.cloud import CLOUD_APPS, cloud_advice, is_public_https
 from munin_py.clients.launching import program
-from munin_py.clients.snippets import BRIDGE, KEY_PLACEHOLDER, Direct, Launch, config_snippets
+from munin_py.clients.snippets import BRIDGE, KEY_PLACEHOLDER, Direct, Launch, settings_text
 from munin_py.errors import NotFound
 from munin_py.oauth.progress import Progress, Step
 from munin_py.pairing.offers import MAX_LABEL_LENGTH, offer_pairing
@@ -41,7 +41,7 @@ def _app(visit: Visit) -> str:
 
 
 def _settings_text(app: str, way: Launch | Direct) -> str | None:
-    return next((s.text for s in config_snippets(way) if s.app.name == app), None)
+    return settings_text(APPS[app], way) if app in APPS else None
 
 
 def _rights(visit: Visit) -> Rights:
