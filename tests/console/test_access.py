@@ -92,7 +92,8 @@ async def test_a_member_connects_an_app_which_the_owner_can_revoke(munin, consol
     app = munin.client(server["headers"]["Authorization"].removeprefix("Bearer "))
 
     assert server["url"] == f"{munin.url}/mcp"
-    await app.call("memory_log", namespace="users/kim/home/garden", content="Sowed peas")
+    for namespace in ("users/kim/home/garden", "shared/garden"):
+        await app.call("memory_log", namespace=namespace, content="Sowed peas")
     assert await app.refused("memory_log", namespace="projects/x", content="x") == "access_denied"
     [revoke] = [link for link in (await console.get("/connect")).links if "revoke" in link]
     assert (await (await invite("Sam")).post(revoke)).status == 404

@@ -11,6 +11,7 @@ from mcp import Client
 from mcp.client.auth import OAuthClientProvider
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
+from yarl import URL
 
 from munin_py.access.device_key import current_certificate, device_key
 from munin_py.clock import Clock
@@ -74,6 +75,24 @@ async def test_the_sdk_client_connects_with_consent_given_in_a_browser(munin):
             )
 
     assert json.loads(result.content[0].text)["content"] == "Slate"
+
+
+async def test_the_owner_signs_in_and_approves_on_a_phone(munin):
+    await give_password(munin)
+    back = f"{munin.url}/health"
+    app = await App.register(munin, redirect_uris=[back])
+    sign_in_page = (await app.authorize({}, redirect_uri=back)).headers["Location"]
+
+    async with chromium(viewport={"width": 320, "height": 640}, is_mobile=True) as page:
+        await page.goto(munin.url + sign_in_page)
+        await sign_in(page, PASSWORD)
+        await page.get_by_role("heading", name="Connect an app").wait_for()
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 320
+        await page.get_by_role("button", name="Allow").click()
+        await page.wait_for_url(lambda url: url.startswith(back))
+        code = URL(page.url).query["code"]
+
+    assert await works(munin, (await app.trade(code, redirect_uri=back)).json)
 
 
 async def test_coming_from_loopback_proves_nothing(munin, app):

@@ -2,6 +2,7 @@ import asyncio
 import io
 import json
 import logging
+import re
 from contextlib import asynccontextmanager
 from ipaddress import ip_address
 
@@ -47,8 +48,9 @@ async def test_only_the_server_s_own_names_and_pages_are_answered(start):
 
 async def test_clients_get_json_however_they_ask(munin):
     for accept in ("*/*", "application/json", "application/json, text/event-stream"):
-        reply = await post(munin, path="/mcp/", Accept=accept)
-        assert reply.json["result"] == {}
+        for path in ("/mcp", "/mcp/"):
+            reply = await post(munin, path=path, Accept=accept)
+            assert (reply.status, reply.json["result"]) == (200, {})
     assert reply.headers["X-Content-Type-Options"] == "nosniff"
     assert reply.headers["Cache-Control"] == "no-store"
     assert (await post(munin, Accept="text/html")).status == 406
@@ -65,6 +67,27 @@ async def test_a_bad_body_gets_an_error_and_the_next_call_works(munin):
         assert reply.status == 400, body[:20]
         assert reply.json["error"]["code"] in (-32700, -32600, -32602)
     assert (await post(munin)).status == 200
+
+
+async def test_deeply_nested_arguments_are_the_callers_fault(munin):
+    arguments = b'{"namespace": "a", "content": "x", "tags": %s}' % (
+        b"[" * 100_000 + b"]" * 100_000
+    )
+    call = b'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": %s}'
+
+    over_mcp = await post(munin, call % b'{"name": "memory_log", "arguments": %s}' % arguments)
+    over_rest = await post(munin, arguments, "/api/v1/tools/memory_log")
+
+    assert (over_mcp.status, over_mcp.json["error"]["code"]) == (400, -32700)
+    assert (over_rest.status, over_rest.json["error"]) == (400, "invalid_json")
+
+
+async def test_content_one_character_too_long_is_told_both_sizes(owner):
+    await owner.call("memory_log", namespace="a", content="å" * 100_000)
+
+    refusal = await owner.attempt("memory_log", namespace="a", content="å" * 100_001)
+
+    assert re.findall(r"\d+", refusal["message"].replace(",", ""))[:2] == ["100001", "100000"]
 
 
 async def test_a_request_to_listen_for_changes_is_declined_at_once(munin):

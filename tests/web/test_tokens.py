@@ -1,10 +1,13 @@
 import asyncio
 import json
 
+import pytest
+
 from munin_py.access.caller import local_owner
 from munin_py.access.credentials import token_hash
 from munin_py.oauth.importing import ImportedClient, ImportedToken, import_oauth
 from munin_py.oauth.progress import Progress
+from munin_py.store.schema import MIGRATIONS
 from tests.harness import run_command
 from tests.web.apps import CALLBACK, App, browser_of, send, works
 
@@ -29,6 +32,7 @@ async def test_a_refusal_leads_to_both_metadata_documents(munin):
         assert reply.json["authorization_servers"] == [munin.url]
         assert reply.headers["Access-Control-Allow-Origin"] == "*"
     server = (await send(munin, "GET", "/.well-known/oauth-authorization-server")).json
+    assert server["client_id_metadata_document_supported"]
     assert (server["issuer"], server["code_challenge_methods_supported"]) == (munin.url, ["S256"])
 
 
@@ -57,10 +61,13 @@ async def test_a_code_is_bound_to_its_app_verifier_redirect_and_time(munin, app,
     assert is_dead(await app.trade(code))
 
 
-async def test_two_windows_sharing_a_refresh_token_both_stay_signed_in(munin, app, browser, clock):
+@pytest.mark.parametrize("apart", [{"seconds": 2}, {"minutes": 20}], ids=["seconds", "minutes"])
+async def test_two_windows_sharing_a_refresh_token_both_stay_signed_in(
+    munin, app, browser, clock, apart
+):
     shared = await app.connect(browser)
     first = (await app.refresh(shared)).json
-    clock.advance(minutes=20)
+    clock.advance(**apart)
     second = (await app.refresh(shared)).json
     assert len({tokens["refresh_token"] for tokens in (shared, first, second)}) == 3
 
@@ -77,6 +84,7 @@ async def test_a_refresh_token_replayed_much_later_ends_the_grant(munin, app, br
 
     assert is_dead(await app.refresh(stolen))
     assert is_dead(await app.refresh(current))
+    assert is_dead(await app.refresh({"refresh_token": "never issued"}))
 
 
 async def test_an_app_in_use_stays_connected_and_an_idle_one_lapses(app, browser, clock):
@@ -132,6 +140,20 @@ async def test_secrets_are_unreadable_on_disk_and_outlast_a_new_owner_key(start)
         assert (await app.refresh(tokens)).status == 200
 
 
+async def test_apps_stay_connected_through_an_upgrade(start, monkeypatch, tmp_path):
+    async with start() as munin:
+        app, browser = await App.register(munin), await browser_of(munin)
+        tokens = await app.connect(browser)
+    step = tmp_path / "9999_later.sql"
+    step.write_text("CREATE TABLE later (id INTEGER PRIMARY KEY) STRICT")
+    monkeypatch.setitem(MIGRATIONS, step.stem, step)
+
+    async with start() as app.munin:
+        assert await app.munin.memory.database.read(lambda db: db.table_exists("main", "later"))
+        for held in (tokens, (await app.refresh(tokens)).json, await app.connect(browser)):
+            assert await works(app.munin, held)
+
+
 async def test_malformed_requests_are_the_client_s_fault(munin, app):
     unsafe = ["javascript://x/%0aalert(1)", "http://app.example/", "https://a.example/#x"]
     for uri in [*unsafe, "https://a.example\\@b.example/", "/callback", "http://[", 7]:
@@ -163,7 +185,9 @@ async def test_the_owner_sees_how_far_an_app_got(munin, browser):
     assert steps() == [("consent", False)]
     await app.trade(code, code_verifier="w" * 50)
     assert steps() == [("token", True)]
-    await works(munin, (await app.trade(code)).json)
+    tokens = (await app.trade(code)).json
+    assert steps() == [("token", False)]
+    await works(munin, tokens)
     assert steps() == [("first call", False)]
 
 
