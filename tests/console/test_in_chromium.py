@@ -149,3 +149,11 @@ async def test_pages_fit_a_phone_and_name_their_controls(owner, page):
             "all => all.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
         )
         assert not unnamed, path
+
+
+async def test_a_mistyped_address_leads_back_to_the_console(munin, page):
+    assert (await page.goto("/brwose")).status == 404
+
+    await follow(page, "Go to the home page")
+
+    await page.wait_for_url(f"{munin.url}/")

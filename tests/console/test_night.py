@@ -25,11 +25,23 @@ async def test_another_repair_can_be_chosen(owner, console):
     await assert_fact(owner, "collector", "runs_on", "laptop", source_id=source)
     await correct(owner, source, "The collector runs on the Pi.")
     [link] = [link for link in (await console.post("/night")).links if "/review/" in link]
-    assert "Choose something else" in (await console.get(link)).text
+    page = await console.get(link)
+    assert "Choose something else" in page.text
+    choice = {"choice": "rethink", "content": "Pi"}
 
-    chosen = await console.post(
-        link.replace("/review", "/night/repairs"), choice="rethink", content="Pi"
-    )
+    stale = await console.post(f"{link}/edit", seen="2020-01-01T00:00:00.000Z", **choice)
+    assert (stale.status, "Pi</textarea>" in stale.source) == (409, True)
+    chosen = await console.post(f"{link}/edit", seen=page.value("seen"), **choice)
     await console.post(f"{link}/approve", seen=chosen.value("seen"))
 
     assert await facts(owner, "collector") == ["runs_on Pi"]
+
+
+async def test_a_list_shows_a_synthesis_without_the_ids_that_it_cites(owner, console):
+    first = await log(owner, "Raised the walls.")
+    content = f"- Raised the walls. (from {first})\n- Laid the roof. (from {first}, {first})"
+    await owner.call("memory_write", namespace="projects/shed", key="summary", content=content)
+
+    listed = await console.get("/browse/projects/shed")
+
+    assert "Raised the walls. Laid the roof." in listed.text

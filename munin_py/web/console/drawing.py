@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from munin_py.clock import days_between
@@ -13,6 +14,9 @@ from munin_py.web.console.links import entry_link
 
 MOST_SPOKES = 14
 RADIUS_X, RADIUS_Y = 270, 175
+# Up to this many neighbours stand in a column, which fits a phone.
+FEW_SPOKES, SHORT_RADIUS = 2, 130
+MARGIN_X, MARGIN_Y = 100, 45
 SHORTEST_BAR = 1.5
 
 
@@ -43,6 +47,15 @@ class Bar:
     is_true: bool
 
 
+class Frame(NamedTuple):
+    """An SVG viewBox."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
 def thing_link(name: str) -> str:
     return entry_link(name) if is_entry_id(name) else f"/graph?{urlencode({'name': name})}"
 
@@ -58,12 +71,24 @@ def spokes(graph: Graph, name: str) -> list[Spoke]:
         other = edge.object if is_outward else edge.subject
         entry = graph.reader.entry(far) if is_entry_id(far) else None
         shown = (entry.key or WIKILINK.sub(r"\1", entry.content[:80])) if entry else other
-        angle = math.tau * place / len(neighbours)
-        x, y = round(RADIUS_X * math.cos(angle)), round(RADIUS_Y * math.sin(angle))
+        x, y = _position(place, len(neighbours))
         placed.append(
             Spoke(shown, thing_link(other), bool(entry), edge.predicate, is_outward, x, y)
         )
     return placed
+
+
+def _position(place: int, among: int) -> tuple[int, int]:
+    if among <= FEW_SPOKES:
+        return 0, SHORT_RADIUS if place else -SHORT_RADIUS
+    angle = math.tau * place / among
+    return round(RADIUS_X * math.cos(angle)), round(RADIUS_Y * math.sin(angle))
+
+
+def frame_around(placed: list[Spoke]) -> Frame:
+    xs, ys = [0, *(spoke.x for spoke in placed)], [0, *(spoke.y for spoke in placed)]
+    left, top = min(xs) - MARGIN_X, min(ys) - MARGIN_Y
+    return Frame(left, top, max(xs) + MARGIN_X - left, max(ys) + MARGIN_Y - top)
 
 
 def bars(facts: list[Fact], now: str, as_of: str) -> list[Bar]:

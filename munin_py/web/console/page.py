@@ -55,6 +55,10 @@ class Page:
         """If the form is refused, `back` shows it again, with the reason and what was sent."""
         return self._route("POST", path, back)
 
+    def put(self, path: str) -> Callable[[V], V]:
+        """For an upload: the view reads the body itself, and checks the CSRF token."""
+        return self._route("PUT", path, None)
+
     def is_listed_for(self, caller: Caller, memory: Memory) -> bool:
         allowed = caller.is_owner or not self.owner_only
         return bool(self.icon) and allowed and self.enabled(memory)

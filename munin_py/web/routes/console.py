@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from munin_py.errors import Invalid, NotFound, Refusal
 from munin_py.tools.dispatch import Crash
@@ -12,7 +13,7 @@ from munin_py.web.bodies import TooLarge
 from munin_py.web.console.page import Page, Route, all_pages
 from munin_py.web.console.visit import Visit
 from munin_py.web.keys import MEMORY
-from munin_py.web.pages import STATIC_FILES, redirect
+from munin_py.web.pages import STATIC_FILES, redirect, render
 from munin_py.web.signing_in import check_csrf, sign_in_url, signed_in
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,14 @@ async def _serve(page: Page, route: Route, request: web.Request) -> web.StreamRe
     return await replace(visit, refusal=refusal).render("refused.html", code=refusal.code)
 
 
+@web.middleware
+async def _explain_unknown_address(request: web.Request, handler: Handler) -> web.StreamResponse:
+    is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)
+    if is_unknown and "text/html" in request.headers.get("Accept", ""):
+        return await render("no_page.html", status=404)
+    return await handler(request)
+
+
 async def _let_files_be_kept(request: web.Request, response: web.StreamResponse) -> None:
     """A browser may keep them, but asks each time, so that an update shows at once."""
     if request.path.startswith(f"{STATIC}/"):
@@ -70,6 +79,7 @@ async def _let_files_be_kept(request: web.Request, response: web.StreamResponse)
 
 def setup(app: web.Application) -> None:
     app.router.add_static(STATIC, STATIC_FILES)
+    app.middlewares.append(_explain_unknown_address)
     app.on_response_prepare.append(_let_files_be_kept)
     for page in all_pages():
         for route in page.routes:

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from munin_py.web.console.page import Page
+from munin_py.web.console.paging import Slice
 from munin_py.web.console.visit import Visit
 
 page = Page(
@@ -19,8 +20,8 @@ async def show(visit: Visit) -> web.Response:
 
     offset = visit.number("from")
     listing = await visit.use(anchor, action="list", offset=offset)
-    position = {"offset": offset, "size": PAGE, "has_more": listing["has_more"]}
-    return await visit.render("anchors.html", anchors=listing["anchors"], position=position)
+    anchors = Slice(listing["anchors"], offset, PAGE, listing["has_more"])
+    return await visit.render("anchors.html", anchors=anchors)
 
 
 @page.post("/anchors/{id}", back=show)

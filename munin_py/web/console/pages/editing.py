@@ -50,6 +50,9 @@ def _latest(reader: Reader, entry_id: str) -> Entry:
     """What an entry has become, following any corrections."""
     entry = visible_entry(reader, entry_id)
     reader.caller.require_write(entry.namespace)
+    if entry.kind and not entry.key:
+        # The correction would be a plain log, and a fact would leave the graph unnoticed.
+        raise Invalid(f"This {entry.kind} cannot be reworded. Ask an assistant for a new one.")
     return visible_entry(reader, lineage(reader.db, entry)[-1].id)
 
 

@@ -13,7 +13,7 @@ from munin_py.graph.subjects import MOST_FACTS, aliases_of, history_of
 from munin_py.memory.reader import Reader
 from munin_py.settings.owner import Owner
 from munin_py.text.times import parse_time
-from munin_py.web.console.drawing import bars, spokes, thing_link
+from munin_py.web.console.drawing import bars, frame_around, spokes, thing_link
 from munin_py.web.console.page import Page
 from munin_py.web.console.visit import Visit
 
@@ -34,10 +34,11 @@ def _latest(reader: Reader) -> list[Fact]:
 def _thing(reader: Reader, name: str, day: str) -> dict[str, object]:
     zone = reader.settings.of(Owner).display_timezone
     graph = Graph(reader, as_of=parse_time(day, zone, time.max) if day else None)
-    history = history_of(graph, name)
+    history, neighbours = history_of(graph, name), spokes(graph, name)
     return {
         "aliases": aliases_of(graph, name),
-        "spokes": spokes(graph, name),
+        "spokes": neighbours,
+        "frame": frame_around(neighbours),
         "bars": bars(history[-MOST_FACTS:], reader.now, graph.as_of),
         "is_cut": len(history) > MOST_FACTS,
     }
@@ -45,7 +46,7 @@ def _thing(reader: Reader, name: str, day: str) -> dict[str, object]:
 
 @page.get("/graph")
 async def show(visit: Visit) -> web.Response:
-    name = visit.text("name").strip()[:MAX_OBJECT]
+    name = visit.text("name")[:MAX_OBJECT]
     if not name:
         latest = await visit.scan(_latest)
         return await visit.render("facts.html", latest=latest, thing_link=thing_link)

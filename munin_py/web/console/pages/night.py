@@ -4,16 +4,11 @@ from typing import get_args
 
 from aiohttp import web
 
-from munin_py.errors import Invalid
-from munin_py.memory.reader import Writer
-from munin_py.review import deciding
-from munin_py.review.operation import parse_operation
-from munin_py.review.proposal import find_proposal
 from munin_py.settings.night import Night, Pass
-from munin_py.views.prose import counted
 from munin_py.web.console.choices import choose, is_fixed
 from munin_py.web.console.page import Page
 from munin_py.web.console.visit import Visit
+from munin_py.web.console.wording import count
 
 page = Page("Night", "/night", icon="M20 14.5A8 8 0 0 1 9.5 4 8 8 0 1 0 20 14.5z", order=45)
 
@@ -52,18 +47,4 @@ async def undo(visit: Visit) -> web.Response:
     from munin_py.night.undoing import undo_promotions
 
     retracted = await visit.write(undo_promotions, visit.text("night"))
-    return visit.go(page.path, f"Retracted {counted(retracted, 'fact')}.")
-
-
-def _choose_repair(writer: Writer, proposal_id: str, choice: str, content: str) -> None:
-    proposal = find_proposal(writer, proposal_id)
-    if proposal.payload is None:
-        raise Invalid("The proposal's text has been purged.")
-    chosen = {**proposal.payload.current, "choice": choice, "content": content or None}
-    deciding.edit(writer, proposal.id, parse_operation(chosen), "Chosen in the console.")
-
-
-@page.post("/night/repairs/{id}")
-async def choose_repair(visit: Visit) -> web.Response:
-    await visit.write(_choose_repair, visit.path("id"), visit.text("choice"), visit.text("content"))
-    return visit.go(f"/review/{visit.path('id')}", "Changed. It still waits for your approval.")
+    return visit.go(page.path, f"Retracted {count(retracted, 'fact')}.")

@@ -62,6 +62,11 @@ def _wording(operation: dict[str, Any]) -> dict[str, str]:
 
 
 def _reworded(operation: dict[str, Any], visit: Visit) -> dict[str, Any]:
+    if operation["action"] == "repair":
+        return operation | {
+            "choice": visit.text("choice"),
+            "content": visit.text("content") or None,
+        }
     texts = {name: visit.form.get(name, text) for name, text in _wording(operation).items()}
     if "status_patch" not in operation:
         return {**operation, **texts}

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from munin_py.errors import Invalid, Refusal
 from munin_py.web.bodies import TooLarge, TooSlow
-from munin_py.web.console.page import Page, Route
+from munin_py.web.console.page import Page
 from munin_py.web.console.visit import Visit
 from munin_py.web.signing_in import CSRF_FIELD, check_csrf
 
@@ -61,6 +61,7 @@ async def download(visit: Visit) -> web.StreamResponse:
     return response
 
 
+@page.put("/transfer/import")
 async def upload(visit: Visit) -> web.StreamResponse:
     """The body is the file. The answer is JSON lines: the share done, and last the report."""
     from munin_py.transfer.report import Report
@@ -80,10 +81,6 @@ async def upload(visit: Visit) -> web.StreamResponse:
             response.set_status(refusal.http_status)
     await _tell(visit, response, report=report.lines(), failed=bool(report.errors))
     return response
-
-
-# PUT, since the console reads the whole body of a POST as a form.
-page.routes.append(Route("PUT", "/transfer/import", upload))
 
 
 async def _receive(request: web.Request, path: Path) -> None:

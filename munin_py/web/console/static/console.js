@@ -11,6 +11,12 @@ for (const button of document.querySelectorAll(".copyable button")) {
   });
 }
 
+// A drawing wider than the screen opens at its middle.
+for (const drawing of document.querySelectorAll(".neighbourhood")) {
+  const frame = drawing.parentElement;
+  frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+}
+
 // A second click on a slow form must not save twice.
 addEventListener("submit", (event) => {
   const form = event.target;
