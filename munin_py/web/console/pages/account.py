@@ -2,19 +2,13 @@
 
 from aiohttp import web
 
-from munin_py.access.passwords import MIN_LENGTH, hash_password, set_password, stored_password
-from munin_py.memory.feed import record_event
-from munin_py.memory.reader import Writer
+from munin_py.access.passwords import MIN_LENGTH, hash_password, stored_password
+from munin_py.people.passwords import change_password
 from munin_py.web.console.page import Page
 from munin_py.web.console.visit import Visit
 from munin_py.web.signing_in import person_with_password, start_session
 
 page = Page("Account", "/account")
-
-
-def _change_password(writer: Writer, password_hash: str) -> None:
-    set_password(writer.db, writer.caller.principal, password_hash)
-    record_event(writer, "password_set", writer.caller.principal)
 
 
 @page.get("/account")
@@ -24,10 +18,10 @@ async def show(visit: Visit) -> web.Response:
 
 
 @page.post("/account/password", back=show)
-async def change_password(visit: Visit) -> web.Response:
+async def save_password(visit: Visit) -> web.Response:
     name = visit.caller.principal
     await person_with_password(visit.request, name, visit.form.get("current", ""))
-    await visit.write(_change_password, await hash_password(visit.form.get("new", "")))
+    await visit.write(change_password, name, await hash_password(visit.form.get("new", "")))
     response = visit.go("/account", "Password changed. Your other browsers are signed out.")
     await start_session(visit.request, response, name)
     return response
