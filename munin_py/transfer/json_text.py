@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import IO, Any
 
 from munin_py.transfer.faults import Unreadable
@@ -13,6 +14,7 @@ MAX_RECORD = 32 * 2**20
 """The longest conversation, line or note, in characters. One at a time is held in memory."""
 CHUNK = 2**18
 SHAPE_DEPTH = 3
+SHAPE_LINES = 50
 SHAPE_VALUES = 10_000
 LONGEST_NAME = 100
 TOO_DEEP = "The JSON is nested too deeply"
@@ -26,14 +28,16 @@ _MARGIN = 64
 
 def shape_of(head: str) -> frozenset[str]:
     """The paths of the fields at the start of JSON or JSON Lines, such as `item.mapping`."""
-    text, paths = JsonText(io.StringIO(head)), []
+    text, paths = JsonText(io.StringIO(head)), set()
     with suppress(Unreadable):  # not JSON, or cut off where the head ends
-        while text.peek() in ("{", "["):
-            for path in text.paths():
-                paths.append(path)
-                if len(paths) == SHAPE_VALUES:
-                    return frozenset(paths)
+        for path in islice(_paths_of_lines(text), SHAPE_VALUES):
+            paths.add(path)
     return frozenset(paths)
+
+
+def _paths_of_lines(text: "JsonText") -> Iterator[str]:
+    for _ in range(SHAPE_LINES):
+        yield from text.paths()
 
 
 class JsonText:
