@@ -63,6 +63,9 @@ def matches(
         verbatim = lexicon.phrase(question.wording) if pasted else NO_IDS
         phrased = distinct(np.concatenate([verbatim, *quoted]))
         bonus[phrased] += PHRASE
+        # A lone word is its own phrase. If it is misspelt or foreign, its vector is only noise.
+        if likeness and len(question.wording) == len(question.keywords) == 1:
+            bonus[terms[0].passages] += PHRASE
 
     breadth = DEEP_BREADTH if request.deep else 1
     evidence = Evidence(
