@@ -1,3 +1,4 @@
+import asyncio
 import zlib
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from aiohttp.test_utils import TestServer
 async def endpoint():
     """Stands in for a hosted embedder and reranker. Its vectors are bags of words."""
     state = SimpleNamespace(seen=[], keys=set(), down=False, garbled=False)
+    state.go_on = asyncio.Event()  # until it is set, a text with "slow" in it gets no answer
 
     def vector(text):
         counts = [0.01] * 96
@@ -22,6 +24,8 @@ async def endpoint():
         state.keys.add(request.headers.get("Authorization"))
         if state.down or any("poison" in text for text in texts):
             raise web.HTTPInternalServerError
+        if any("slow" in text for text in texts):
+            await state.go_on.wait()
         state.seen += texts
         data = [{"index": n, "embedding": vector(text)} for n, text in enumerate(texts)]
         return web.json_response({"data": "none" if state.garbled else data[::-1]})
@@ -47,3 +51,11 @@ async def endpoint():
             "MUNIN_EMBEDDINGS_BATCH_DELAY_MS": "0",
         }
         yield state
+        state.go_on.set()
+
+
+@pytest.fixture(params=["keyword", "hybrid"])
+def either_mode(request):
+    """Run a test without the model and with it. Name this before `munin` or `owner`."""
+    if request.param == "hybrid":
+        request.getfixturevalue("model")

@@ -56,7 +56,7 @@ async def test_a_stray_shared_word_does_not_beat_the_meaning(owner, question, an
 async def test_type_and_age_only_break_ties(owner, clock):
     await log(owner, DECISION)
     clock.advance(days=400)
-    for number, chore in enumerate(CHORES * 2):
+    for number, chore in enumerate([*CHORES, *CHORES, "Pick up the parcel."]):
         await owner.call("memory_write", namespace="projects/x", key=f"k{number}", content=chore)
     old = await log(owner, "The gate code is 1234.", occurred_at="2029-01-01")
     new = await log(owner, "The gate code is 1234.", namespace="notes/gate")
@@ -88,24 +88,30 @@ async def test_facts_logged_together_each_find_themselves(owner):
 
 
 async def test_a_long_document_is_found_by_other_words_at_the_right_passage(munin, owner):
-    filler = " ".join(f"{chore} That was item {n}." for n, chore in enumerate(CHORES * 12))
+    filler = " ".join(f"{chore} That was item {n}." for n, chore in enumerate(CHORES * 230))
+    assert len(filler) > 80_000
     await log(owner, *CHORES, f"{filler} The dog's veterinarian is on Mill Road.")
     await munin.until_embedded()
 
     assert "veterinarian" in (await found(owner, "pet's doctor"))[0]
 
 
-async def test_a_question_about_the_present_gets_the_newer_fact_first(owner):
-    await log(owner, "Kim lives in Malmö.", occurred_at="2027-03-01")
-    await log(owner, "Kim moved to Uppsala.", occurred_at="2029-09-01")
+@pytest.mark.parametrize(
+    ("old", "new", "question"),
+    [
+        ("Kim lives in Malmö.", "Kim moved to Uppsala.", "where does Kim live now"),
+        ("Lives in Malmö", "moved to Uppsala", "where do they live now"),
+    ],
+)
+async def test_a_question_about_the_present_gets_the_newer_fact_first(owner, old, new, question):
+    await log(owner, old, occurred_at="2027-03-01")
+    await log(owner, new, occurred_at="2029-09-01")
     await log(owner, *CHORES)
 
-    first, second = (await owner.call("memory_query", query="where does Kim live now"))["results"][
-        :2
-    ]
+    hits = (await owner.call("memory_query", query=question))["results"]
 
-    assert (first["content_preview"], first["occurred_at"][:4]) == ("Kim moved to Uppsala.", "2029")
-    assert second["occurred_at"][:4] == "2027"
+    dated = [(hit["content_preview"], hit["occurred_at"][:4]) for hit in hits[:2]]
+    assert dated == [(new, "2029"), (old, "2027")]
 
 
 async def test_nothing_matching_is_said_plainly(owner):
@@ -170,6 +176,7 @@ async def test_a_page_of_short_hits_is_mostly_not_bookkeeping(owner):
 
     assert len(hits) == 10
     for hit in hits:
+        assert not {"created_at", "valid_from", "provenance", "classification"} & hit.keys()
         assert len(json.dumps(hit, separators=(",", ":"))) - len(hit["content_preview"]) < 180
 
 

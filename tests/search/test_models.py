@@ -36,6 +36,7 @@ async def test_a_missing_model_leaves_writes_and_keywords_working_and_health_say
         assert await found(munin.owner, "kayak") == ["Kayak"]
         assert "fetch-model" in health["status_reason"]
         assert health["counts"]["pending"] == 1
+        assert not (await munin.owner.call("memory_status"))["features"]["embeddings"]
         problems = (await munin.owner.call("memory_health"))["problems"]
         assert "search_by_meaning" in [problem["name"] for problem in problems]
 
@@ -60,9 +61,8 @@ async def test_a_model_in_a_folder_is_prepared_by_the_server(model_cache, start,
         await log(munin.owner, *CHORES)
         await munin.until_embedded()
 
-        assert (await found(munin.owner, "fire detector"))[
-            0
-        ] == "The smoke alarm has a new battery."
+        first, *_ = await found(munin.owner, "fire detector")
+        assert first == "The smoke alarm has a new battery."
         assert (await munin.owner.call("memory_status"))["features"]["hybrid_search"]
 
 
@@ -83,6 +83,40 @@ async def test_another_model_embeds_everything_anew(model, start, endpoint):
     async with start() as munin:
         await munin.until_embedded()
         assert not set(CHORES) & set(endpoint.seen)
+
+
+async def test_while_entries_are_embedded_anew_all_works_and_health_says_so(start, endpoint):
+    async with start(**endpoint.settings) as munin:
+        await munin.until_embedded()
+    async with start(MUNIN_EMBEDDINGS_ENABLED=False) as munin:
+        await log(munin.owner, "The slow ferry leaves at noon.")
+
+    async with start(**{**endpoint.settings, "MUNIN_EMBEDDINGS_MODEL": "another"}) as munin:
+        health = await until_health(munin.owner, lambda health: health["reembed_in_progress"])
+        await log(munin.owner, "The car is blue.")
+
+        assert "embedded anew" in health["status_reason"]
+        assert await found(munin.owner, "ferry") == ["The slow ferry leaves at noon."]
+        assert (await found(munin.owner, "car"))[0] == "The car is blue."
+
+        endpoint.go_on.set()
+        await munin.until_embedded()
+        assert not (await embedding(munin.owner))["reembed_in_progress"]
+
+
+async def test_a_write_and_an_edit_are_found_before_they_are_embedded(start, endpoint):
+    note = {"namespace": "notes/x", "key": "k"}
+    async with start(**endpoint.settings) as munin:
+        await log(munin.owner, *CHORES)
+        await munin.until_embedded()
+
+        for boat in ("ferry", "barge"):
+            await munin.owner.call("memory_write", **note, content=f"The slow {boat}.")
+            answer = await munin.owner.call("memory_query", query=boat)
+
+            assert previews(answer)[0] == f"The slow {boat}."
+            assert "search_mode_actual" not in answer
+            assert (await embedding(munin.owner))["counts"]["pending"] == 1
 
 
 async def test_only_the_changed_passages_of_a_long_entry_are_embedded_again(start, endpoint):

@@ -28,6 +28,8 @@ async def test_filters_apply_before_the_best_are_picked(munin, owner):
         {"tags": ["classification:public"]},
     ):
         assert await found(owner, "shelf", **only) == [poor]
+    member = await munin.member("kim", {"reading/*": "read"})
+    assert await found(member, "shelf") == [poor]
 
 
 async def test_expired_entries_are_counted_and_crowd_nothing_out(munin, owner, clock):

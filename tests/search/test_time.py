@@ -74,7 +74,7 @@ async def diary(owner):
     return owner
 
 
-async def test_a_query_is_held_to_its_period_and_the_answer_names_it(diary):
+async def test_a_query_is_held_to_its_period_and_the_answer_names_it(either_mode, diary):
     answer = await diary.call("memory_query", query="what did I decide in March")
 
     assert set(previews(answer)) == {"Chose slate for the roof.", "The fence is painted."}
@@ -84,6 +84,28 @@ async def test_a_query_is_held_to_its_period_and_the_answer_names_it(diary):
         "until": "2030-03-31",
         "applied": True,
     }
+
+
+@pytest.mark.parametrize(
+    ("phrase", "day", "since", "until"),
+    [
+        ("last week", "2030-06-05", "2030-06-03", "2030-06-09"),
+        ("on 2026-11-05", "2026-11-05", "2026-11-05", "2026-11-05"),
+    ],
+)
+async def test_a_week_or_a_day_is_a_period_too(either_mode, diary, phrase, day, since, until):
+    await log(diary, "Decided to buy a goat.", occurred_at=day)
+
+    for query in (phrase, f"what did I decide {phrase}"):
+        answer = await diary.call("memory_query", query=query)
+
+        assert previews(answer) == ["Decided to buy a goat."]
+        assert answer["period"] == {
+            "phrase": phrase,
+            "since": since,
+            "until": until,
+            "applied": True,
+        }
 
 
 async def test_with_no_match_in_the_period_other_times_are_given_and_that_is_said(diary):

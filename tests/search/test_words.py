@@ -1,4 +1,4 @@
-"""Search by keyword, with no model."""
+"""Search by words. There is no model unless a test asks for one."""
 
 import unicodedata
 
@@ -38,10 +38,19 @@ FINDS = {
 DECOYS = ["The C compiler is old.", "Upstream refused the patch; connection lost by then."]
 
 
-async def test_identifiers_compounds_scripts_and_typos_find_their_entry_first(owner):
+async def test_identifiers_compounds_scripts_and_typos_find_their_entry_first(either_mode, owner):
     await log(owner, *dict.fromkeys([*FINDS.values(), *DECOYS, *CHORES]))
 
     assert {query: (await found(owner, query))[0] for query in FINDS} == FINDS
+
+
+async def test_each_spelling_is_corrected_among_many_that_begin_alike(owner):
+    words = ["carpenter", "carpeting", "cartridge", "caterpillar", "cathedral", "cauliflower"]
+    await log(owner, *words)
+
+    for word in words:
+        for slip in (word[0] + word[2:], word[:-3] + word[-2] + word[-3] + word[-1]):
+            assert await found(owner, slip) == [word], slip
 
 
 async def test_a_correction_is_reported_and_a_real_word_is_not_corrected(owner):
@@ -81,7 +90,7 @@ async def test_names_and_tags_are_searched_too(owner):
         assert await found(owner, query) == ["Ask."]
 
 
-async def test_no_query_is_a_syntax_error(owner):
+async def test_no_query_is_a_syntax_error(either_mode, owner):
     await log(owner, "don't panic near a b col x")
     odd = ['"', "(", "a OR", "NEAR(a b", "col:x", "*", "^", "~", "@", '""', "\u0301", "🙂", "-"]
     dated = ["on 2030-02-31", "in 2099", "999 years ago", "before 1900", "on 0 March"]

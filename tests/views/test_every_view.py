@@ -5,6 +5,11 @@ import re
 
 import pytest
 
+from munin_py.access.caller import local_owner
+from munin_py.graph.asserting import assert_fact
+from munin_py.graph.fact import Claim
+from munin_py.memory.draft import Draft
+from munin_py.memory.writing import save
 from munin_py.text.trust import PREVIEW_MARK
 
 SHED = {"namespace": "projects/shed"}
@@ -116,3 +121,36 @@ async def test_the_longest_entries_give_short_answers(owner, filler):
 
     for answer in await every_view(owner):
         assert len(json.dumps(answer)) < 8000
+
+
+async def test_no_default_answer_comes_near_what_a_client_accepts(munin, owner):
+    """Clients cut at 25,000 tokens. JSON like this takes about three bytes for each."""
+    shed = {"namespace": "projects/shed"}
+    long = "We decided to lay slate instead, and will order it by 2030-07-01. " * 300
+    steps = [f"Step {n} by 2030-06-{n + 1:02}: {long[:280]}" for n in range(30)]
+
+    def fill(writer):
+        for n in range(120):
+            tags = ["decision", "topic:roof"]
+            save(writer, Draft("projects/shed", f"note-{n}", content=long[:2000], tags=tags))
+            save(writer, Draft("projects/shed", content=long[:2000], tags=tags))
+            save(writer, Draft(f"projects/p{n}", "status", content=long[:2000], tags=["blocked"]))
+            assert_fact(writer, Claim("projects/shed", "shed", "holds", f"{n} {long[:100]}"))
+
+    await munin.memory.write(local_owner("test"), fill)
+    await owner.call("memory_update_status", **shed, lifecycle="active", next_steps=steps)
+    book = await owner.call("memory_write", **shed, key="book", content=long * 5)
+    calls = [
+        *((tool, {}) for tool in ("orient", "attention", "list", "history", "resume")),
+        *((tool, {}) for tool in ("commitments", "patterns")),
+        *((tool, shed) for tool in ("list", "resume", "handoff", "narrative", "query")),
+        ("query", {"query": "slate"}),
+        ("read", {**shed, "key": "book"}),
+        ("get", {"id": book["id"]}),
+        ("graph", {"action": "about", "subject": "shed"}),
+        ("graph", {"action": "timeline", "subject": "shed"}),
+    ]
+
+    for tool, arguments in calls:
+        answer = await owner.call(f"memory_{tool}", **arguments)
+        assert len(json.dumps(answer, separators=(",", ":"))) < 50_000, tool
