@@ -1,10 +1,13 @@
 """Fetching, changing and losing the model."""
 
 import asyncio
+import json
 import shutil
 import threading
+from pathlib import Path
 
 import apsw
+import onnx.parser
 import pytest
 
 from tests.harness import run_command
@@ -212,6 +215,39 @@ async def test_a_deep_search_is_reranked_and_survives_the_reranker(start, endpoi
         assert (previews(deep)[0], deep["retrieval"]["reranked"]) == ("Kayak winner.", True)
         assert (previews(unaided)[0], unaided["retrieval"]["reranked"]) == ("Kayak two.", False)
         assert "not reranked" in unaided["warning"]
+
+
+@pytest.mark.parametrize("logits", ["score", "against, score"])
+async def test_a_reranker_in_a_folder_reads_each_passage_after_the_query(
+    model_cache, start, tmp_path, logits
+):
+    """This one counts the word "winner" in the second text of a pair, in one class or two."""
+    folder = tmp_path / "reranker"
+    (folder / "onnx").mkdir(parents=True)
+    tokenizer = Path(shutil.copy(model_cache / MINILM / "tokenizer.json", folder))
+    winner = json.loads(tokenizer.read_bytes())["model"]["vocab"]["winner"]
+    graph = f"""
+        <ir_version: 8, opset_import: ["" : 12]>
+        count (int64[1, n] input_ids, int64[1, n] token_type_ids) => (float[1, classes] logits) {{
+            winner = Constant <value = int64 {{{winner}}}> ()
+            second_text = Mul (input_ids, token_type_ids)
+            found = Equal (second_text, winner)
+            ones = Cast <to = 1> (found)
+            score = ReduceSum <axes = [1]> (ones)
+            against = Neg (score)
+            logits = Concat <axis = 1> ({logits})
+        }}
+    """
+    onnx.save(onnx.parser.parse_model(graph), folder / "onnx/model_quantized.onnx")
+
+    async with start(MUNIN_RERANKER_MODEL=folder) as munin:
+        await log(munin.owner, "Kayak winner.", "Kayak one.", "Kayak two.")
+
+        usual = await munin.owner.call("memory_query", query="kayak")
+        deep = await munin.owner.call("memory_query", query="kayak", depth="deep")
+
+    assert (previews(usual)[-1], usual["retrieval"]["reranked"]) == ("Kayak winner.", False)
+    assert (previews(deep)[0], deep["retrieval"]["reranked"]) == ("Kayak winner.", True)
 
 
 async def test_a_model_that_is_no_reranker_is_reported(model, start):
