@@ -5,6 +5,8 @@ is searched, deleted, restored and forgotten like any entry. A retraction correc
 """
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
+from typing import Any
 
 from munin_py.errors import Invalid, NotFound
 from munin_py.graph.beliefs import Beliefs
@@ -17,7 +19,7 @@ from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import rehearse, save
 from munin_py.text.names import Scope, clean_namespace
 from munin_py.text.secrets import refuse_secrets
-from munin_py.text.times import local_day
+from munin_py.text.times import local_day, local_time
 
 
 @dataclass(frozen=True)
@@ -118,13 +120,14 @@ def _checked(writer: Writer, claim: Claim) -> Claim:
             raise Invalid("Those are one name already: case, dashes and underscores are ignored.")
         if claim.replaces or claim.valid_from or claim.valid_until:
             raise Invalid("An alias takes no dates and replaces nothing. Retract one to end it.")
-    _check_dates(claim)
+    _check_dates(claim, writer.zone)
     return claim
 
 
-def _check_dates(claim: Claim) -> None:
+def _check_dates(claim: Claim, zone: tzinfo) -> None:
     if claim.valid_from and claim.valid_until and claim.valid_until <= claim.valid_from:
-        raise Invalid(f"valid_until must be later than the fact's start, {claim.valid_from}.")
+        start = local_time(claim.valid_from, zone).isoformat(timespec="seconds")
+        raise Invalid(f"valid_until must be later than the fact's start, {start}.")
 
 
 def _learnt_at(writer: Writer, claim: Claim) -> str:
@@ -172,7 +175,7 @@ def _revise(writer: Writer, fact: Fact, claim: Claim) -> Asserted:
     if fact.dated:
         claim = replace(claim, valid_from=min(start, claim.valid_from or start))
     claim = replace(claim, valid_until=claim.valid_until or until, written_at=None)
-    _check_dates(claim)
+    _check_dates(claim, writer.zone)
     draft = _correcting(_draft(writer, claim), log)
     if not claim.source:
         # Also those that the caller cannot see, so that forgetting one still reaches the fact.
@@ -187,15 +190,38 @@ def _store(
     writer: Writer, claim: Claim, draft: Draft, start: str, up_to: int | None, *, pinned: bool
 ) -> tuple[Fact, list[str]]:
     saved = save(writer, draft)
-    words = (claim.subject, claim.predicate, claim.object)
-    period = (claim.valid_from or start, claim.valid_from is not None, claim.valid_until)
-    row = (saved.entry.seq, *map(key_of, words), *words, *period, claim.confidence, up_to, pinned)
-    writer.db.execute(f"INSERT INTO facts VALUES ({', '.join('?' * len(row))})", row)
-    # Not through Beliefs, since a caller may write where it may not read.
     log = saved.entry
-    about_log = (log.seq, log.id, log.namespace, log.level, log.untrusted, log.created_at, None)
-    fact = Fact(*about_log, claim.source and claim.source.id, *row[1:])  # type: ignore[arg-type]
-    return Beliefs(writer).by_id(log.id) or fact, saved.warnings
+    fields: dict[str, Any] = {
+        "subject_key": key_of(claim.subject),
+        "predicate_key": key_of(claim.predicate),
+        "object_key": key_of(claim.object),
+        "subject": claim.subject,
+        "predicate": claim.predicate,
+        "object": claim.object,
+        "valid_from": claim.valid_from or start,
+        "dated": claim.valid_from is not None,
+        "valid_until": claim.valid_until,
+        "confidence": claim.confidence,
+        "replaces_up_to": up_to,
+        "pinned": pinned,
+    }
+    writer.db.execute(
+        f"INSERT INTO facts (entry, {', '.join(fields)}) VALUES (?{', ?' * len(fields)})",
+        (log.seq, *fields.values()),
+    )
+    # A caller may write where it may not read, and is then shown what it sent.
+    sent = Fact(
+        seq=log.seq,
+        id=log.id,
+        namespace=log.namespace,
+        level=log.level,
+        untrusted=log.untrusted,
+        recorded_at=log.created_at,
+        retracted_at=None,
+        source_id=claim.source.id if claim.source else None,
+        **fields,
+    )
+    return Beliefs(writer).by_id(log.id) or sent, saved.warnings
 
 
 def _draft(reader: Reader, claim: Claim) -> Draft:
