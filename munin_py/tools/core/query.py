@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from munin_py.access.levels import Level
-from munin_py.clock import days_between
 from munin_py.errors import Invalid
-from munin_py.memory.entry import SYNTHESIS_TAG
-from munin_py.memory.showing import Provenance, Trust, provenance
 from munin_py.search.question import MAX_CHARS
 from munin_py.search.request import (
     CANDIDATE_CAP,
@@ -24,12 +20,12 @@ from munin_py.text.names import Scope
 from munin_py.text.words import shorten
 from munin_py.tools.arguments import Arguments, AsOf, NamespaceFilter, Since, Tags, Until
 from munin_py.tools.core._intents import entries_asked_for
+from munin_py.tools.core._result import Result, result_of
 from munin_py.tools.tool import Call, Effect, tool
 from munin_py.usage.buffer import Usage
 
 if TYPE_CHECKING:
-    from munin_py.search.explaining import Match
-    from munin_py.search.hits import Hit, Ranking
+    from munin_py.search.hits import Ranking
     from munin_py.search.paging import Page
 
 MAX_LIMIT = 50
@@ -63,32 +59,6 @@ class QueryArgs(Arguments):
     include_expired: bool = False
     explain: bool = False
     serialization: Literal["linear", "boundary"] = "linear"
-
-
-class Result(Trust):
-    """What is usual is left out, so that a page is mostly content. `explain` gives all of it."""
-
-    id: str
-    namespace: str
-    key: str | None
-    entry_type: str
-    content_preview: str
-    tags: list[str]
-    updated_at: str
-    offset: NotRequired[int]
-    total_chars: NotRequired[int]
-    weak: NotRequired[bool]
-    layer: NotRequired[str | None]
-    classification: NotRequired[str]
-    provenance: NotRequired[Provenance]
-    created_at: NotRequired[str]
-    occurred_at: NotRequired[str]
-    valid_from: NotRequired[str]
-    valid_until: NotRequired[str]
-    expired: NotRequired[bool]
-    is_synthesis: NotRequired[bool]
-    synthesis_age_days: NotRequired[int]
-    match: NotRequired["Match"]
 
 
 class Retrieval(TypedDict):
@@ -207,7 +177,7 @@ def _continued(first: QueryArgs, later: QueryArgs) -> QueryArgs:
 
 
 def _answer(call: Call, args: QueryArgs, ranking: "Ranking", page: "Page") -> Results:
-    results = [_result(call, args, ranking, hit) for hit in page.hits]
+    results = [result_of(call.caller, ranking, hit, explained=args.explain) for hit in page.hits]
     searched = ranking.mode is not None
     if searched and args.serialization == "boundary":
         results = results[::2] + results[1::2][::-1]
@@ -262,45 +232,3 @@ def _warnings(call: Call, args: QueryArgs, ranking: "Ranking") -> list[str]:
     if args.limit > MAX_LIMIT:
         warnings.append(f"At most {MAX_LIMIT} results are given at once. Page with next_cursor.")
     return warnings
-
-
-def _result(call: Call, args: QueryArgs, ranking: "Ranking", hit: "Hit") -> Result:
-    entry = hit.entry
-    result: Result = {
-        "id": entry.id,
-        "namespace": entry.namespace,
-        "key": entry.key,
-        "entry_type": entry.entry_type,
-        "content_preview": hit.excerpt,
-        "tags": entry.safe_tags,
-        "updated_at": entry.updated_at,
-    }
-    if entry.untrusted:
-        result["untrusted_content"] = True
-    if hit.span != (0, len(entry.content)):
-        result.update({"offset": hit.span.start, "total_chars": len(entry.content)})
-    if hit.is_weak:
-        result["weak"] = True
-    if workspace := call.caller.workspace:
-        result["layer"] = workspace.layer_of(entry.namespace)
-    if entry.level != Level.INTERNAL:
-        result["classification"] = entry.level.label
-    if entry.writer != call.caller.principal:
-        result["provenance"] = provenance(entry)
-    if entry.occurred_at:
-        result["occurred_at"] = entry.occurred_at
-    if entry.valid_until:
-        result["valid_until"] = entry.valid_until
-    if entry.is_expired(ranking.made_at):
-        result["expired"] = True
-    if entry.has_tag(SYNTHESIS_TAG):
-        age = max(0, int(days_between(entry.updated_at, ranking.made_at)))
-        result.update({"is_synthesis": True, "synthesis_age_days": age})
-    if args.explain:
-        from munin_py.search.explaining import explain
-
-        result.update({"tags": entry.shown_tags, "classification": entry.level.label})
-        result["created_at"] = entry.created_at
-        result.update({"valid_from": entry.valid_from, "provenance": provenance(entry)})
-        result["match"] = explain(ranking, entry.seq)
-    return result
