@@ -1,26 +1,16 @@
-"""The manual's links lead somewhere, its references are current, and its examples work."""
+"""The manual's links lead somewhere, its references are current, and what it names exists."""
 
-import json
-import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import click
-import pytest
 
 from munin_py.cli import admin, bridge, memory
-from tests.harness import BIN, run_command
+from tests.manual.reading import PAGES, ROOT, shell_lines
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {"munin-admin": admin.main, "munin-memory": memory.main, "munin-bridge": bridge.main}
-
-
-def examples(page, language):
-    return re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def headings(page):
@@ -30,7 +20,7 @@ def headings(page):
 
 def test_every_link_leads_somewhere_and_every_page_is_linked():
     linked = set()
-    for page in PAGES:
+    for page in PAGES.values():
         for path, section in re.findall(
             r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", page.read_text()
         ):
@@ -38,7 +28,7 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
             assert target.exists(), (page.name, path)
             assert not section or section in headings(target), (page.name, path, section)
             linked.add(target.name)
-    assert {page.name for page in PAGES[2:]} <= linked
+    assert {page.name for page in (ROOT / "docs").glob("*.md")} <= linked
 
 
 def test_the_references_are_current():
@@ -59,10 +49,9 @@ def check_words(command, words):
 
 def test_every_command_in_an_example_exists():
     lines = [
-        re.sub(r"^\s*(?:\$ |sudo )?(?:\.venv/bin/)?", "", line)
+        re.sub(r"^\s*(?:sudo )?(?:\.venv/bin/)?", "", line)
         for page in PAGES
-        for example in examples(page, "(?:sh|console)")
-        for line in re.sub(r"\\\n|(?<=,)\n", " ", example).splitlines()
+        for line in shell_lines(page)
     ]
     calls = [shlex.split(line, comments=True) for line in lines if line.startswith(tuple(PROGRAMS))]
 
@@ -71,27 +60,11 @@ def test_every_command_in_an_example_exists():
         check_words(PROGRAMS[program], words)
 
 
-# The other pages' examples need the reader's own files, apps, hosts or history.
-@pytest.mark.parametrize("name", ["access", "search", "vault"])
-def test_a_pages_examples_run(name, tmp_path):
-    run_command("munin-admin", "--init", "log", "projects/shop", "Chose Postgres for the database")
-    scripts = [
-        text for text in examples(ROOT / "docs" / f"{name}.md", "sh") if "munin-admin" in text
-    ]
-    environment = {**os.environ, "HOME": str(tmp_path), "PATH": f"{BIN}:{os.environ['PATH']}"}
+def test_every_script_and_setting_that_is_named_exists():
+    text = "".join(page.read_text() for page in PAGES.values())
+    source = "".join(path.read_text() for path in (ROOT / "munin_py").rglob("*.py"))
+    known = set(re.findall(r"MUNIN_\w+", source + PAGES["settings"].read_text()))
 
-    done = subprocess.run(
-        ["bash", "-ex", "-c", "".join(scripts)], cwd=tmp_path, env=environment, capture_output=True
-    )
-
-    assert scripts
-    assert done.returncode == 0, done.stderr.decode()
-
-
-async def test_the_anchor_in_the_manual_fires(owner):
-    (example,) = examples(ROOT / "docs" / "anchors.md", "json")
-    await owner.call("memory_anchor", **json.loads(example))
-
-    checked = await owner.call("memory_check", namespace="projects/shop", text="npm i mongoose")
-
-    assert checked["verdict"] == "warn"
+    assert set(re.findall(r"MUNIN_\w*[A-Z]\b", text)) <= known
+    for path in re.findall(r"\b(?:scripts|tests|image)/[\w/-]+\.\w+", text):
+        assert (ROOT / path).exists(), path

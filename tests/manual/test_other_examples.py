@@ -1,0 +1,75 @@
+"""The manual's JSON, Markdown and Python do what the text around them says."""
+
+import json
+import re
+from typing import Literal
+
+from munin_py.access.caller import worker
+from munin_py.review import operation
+from munin_py.review.filing import Filing, propose_once
+from tests.manual.reading import examples
+
+
+async def test_the_anchor_fires(owner):
+    (example,) = examples("anchors", "json")
+    await owner.call("memory_anchor", **json.loads(example))
+
+    checked = await owner.call("memory_check", namespace="projects/shop", text="npm i mongoose")
+
+    assert checked["verdict"] == "warn"
+
+
+async def runs_on(owner, **when):
+    about = await owner.call("memory_graph", subject="collector", **when)
+    return [fact["object"] for fact in about["facts"]]
+
+
+async def test_the_facts_hold_when_the_table_says(owner, clock):
+    clock.advance(days=90)
+    for call in re.findall(r"{.*?}", examples("graph", "json")[0], re.DOTALL):
+        await owner.call("memory_fact", **json.loads(call))
+
+    assert await runs_on(owner) == ["pi"]
+    assert await runs_on(owner, as_of="2030-07-15") == ["laptop"]
+
+
+async def test_the_dataview_fields_become_the_same_facts(owner, clock):
+    clock.advance(days=90)
+    (note,) = examples("graph", "markdown")
+    await owner.call("memory_write", namespace="projects/collector", key="collector", content=note)
+
+    assert await runs_on(owner) == ["pi"]
+    assert await runs_on(owner, as_of="2030-07-15") == ["laptop"]
+
+
+async def test_the_status_is_tracked_where_the_configuration_says(owner):
+    (config,), (status,) = examples("projects", "json"), examples("projects", "markdown")
+    await owner.call("memory_write", namespace="meta/config", key="config", content=config)
+    await owner.call(
+        "memory_write", namespace="house", key="status", content=status, tags=["active"]
+    )
+
+    commitments = await owner.call("memory_commitments", namespace="house")
+
+    assert {item["text"] for item in commitments["open"]} == {
+        "Order slates by 2030-07-01",
+        "Paint the door",
+    }
+
+
+async def test_the_outlined_kind_of_proposal_is_filed_once(munin, owner, monkeypatch):
+    outline, filing = examples("review", "python")
+    names = {**vars(operation), "Literal": Literal, "Filing": Filing, "propose_once": propose_once}
+    exec(outline, names)
+    known = {**operation.kinds(), "retire": names["Retire"]}
+    monkeypatch.setattr(operation, "kinds", lambda: known)
+    old = await owner.call("memory_log", namespace="projects/shed", content="Felt")
+
+    def file(writer):
+        exec(filing, {**names, "writer": writer, "old": writer.entry(old["id"])})
+
+    for _ in range(2):
+        await munin.memory.write(worker("night"), file)
+
+    (proposal,) = (await owner.call("memory_review", action="list"))["proposals"]
+    assert proposal["operation_type"] == "retire"
