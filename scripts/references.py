@@ -3,7 +3,6 @@
 import ast
 import inspect
 import sys
-import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -114,8 +113,7 @@ def command(context: click.Context) -> Iterator[str]:
     yield f"{'###' if context.parent else '##'} {context.command_path}\n"
     for paragraph in inspect.cleandoc(declared.help or "").split("\n\n"):
         example = paragraph.removeprefix("\b\n")
-        code = textwrap.dedent(example.removeprefix("Examples:\n"))
-        yield f"{paragraph}\n" if example == paragraph else f"```sh\n{code}\n```\n"
+        yield f"{paragraph}\n" if example == paragraph else f"```sh\n{example}\n```\n"
     if not isinstance(declared, click.Group) and (
         usage := declared.collect_usage_pieces(context)[1:]
     ):

@@ -56,7 +56,8 @@ class Scheduler:
                     enabled=upcoming is not None,
                     last_run_at=last.at if last else None,
                     result=last.result if last else None,
-                    failing_since=last.failing_since if last else None,
+                    # A job that is switched off will never run again to clear its failure.
+                    failing_since=last.failing_since if last and upcoming else None,
                     next_run_at=upcoming,
                 )
             )

@@ -162,8 +162,10 @@ def _content(writer: Writer, draft: Draft, previous: Entry | None) -> str:
         content = "\n".join(filter(None, parts))
     longest = writer.settings.of(Store).memory_max_content_size
     if len(content) > longest:
+        is_hidden = draft.patch and not writer.caller.can_read(draft.namespace)
+        size = "too many" if is_hidden else len(content)
         raise Invalid(
-            f"The content has {len(content)} characters and the limit is {longest}. "
+            f"The content has {size} characters and the limit is {longest}. "
             "Split it into several entries."
         )
     try:

@@ -1,10 +1,11 @@
 """One database file, three threads: one writes, one answers quick reads, one scans."""
 
+import asyncio
 import importlib.util
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import aiosqlite
 import apsw
@@ -98,6 +99,15 @@ class Lane(aiosqlite.Connection):
 
     def __init__(self, opener: Callable[[], Connection]) -> None:
         super().__init__(cast(Any, opener), iter_chunk_size=64)
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self
+        except Exception:
+            # aiosqlite stops its thread without waiting, which then reports to a closed loop.
+            await asyncio.to_thread(self._thread.join)
+            raise
+        return self
 
     async def run(self, job: Callable[[Connection], T]) -> T:
         with storage_faults():
@@ -196,7 +206,7 @@ async def open_database(store: Store) -> AsyncIterator[Database]:
             claim_file(path)
             lanes.enter_context(in_use(path))
             writing, reading, scanning = [
-                cast(Lane, await lanes.enter_async_context(Lane(opener)))
+                await lanes.enter_async_context(Lane(opener))
                 for opener in (open_writing, open_reading, open_reading)
             ]
         yield Database(writing, reading, scanning)

@@ -128,6 +128,20 @@ async def test_a_bad_answer_stores_nothing_and_loses_no_log(munin, owner, model,
     assert b"Q7RT2VX5" not in munin.bytes_on_disk()
 
 
+async def test_a_failing_job_that_is_switched_off_is_no_longer_a_problem(munin, owner, model):
+    async def jobs_are_ok():
+        return (await owner.call("memory_health"))["sections"]["jobs"]["ok"]
+
+    await log(owner, "One", "Two", "Three")
+    model.script = [429]
+    await munin.run_job("consolidation")
+    assert not await jobs_are_ok()
+
+    await munin.memory.store_settings({"MUNIN_CONSOLIDATION_ENABLED": "false"})
+
+    assert await jobs_are_ok()
+
+
 async def test_the_breaker_opens_probes_and_closes(munin, owner, model, clock):
     async def alert():
         entry = await owner.call("memory_read", namespace="meta/system-health", key="consolidation")

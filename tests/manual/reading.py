@@ -17,7 +17,8 @@ def examples(page, language):
 
 def shell_lines(page):
     """What a reader would type, one command a line."""
-    typed = "".join(examples(page, "sh"))
-    for transcript in examples(page, "console"):
-        typed += "".join(re.findall(r"^\w*\$ (.*\n)", transcript, re.MULTILINE))
+    typed = "".join(
+        "".join(re.findall(r"^\w*\$ (.*\n)", example, re.MULTILINE)) or example
+        for example in examples(page, "(?:sh|console)")
+    )
     return re.sub(r"\\\n|(?<=,)\n", " ", typed).splitlines()

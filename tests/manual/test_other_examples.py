@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from munin_py.access.caller import worker
+from munin_py.memory.deleting import move_to_bin
 from munin_py.review import operation
 from munin_py.review.filing import Filing, propose_once
 from tests.manual.reading import examples
@@ -57,9 +58,10 @@ async def test_the_status_is_tracked_where_the_configuration_says(owner):
     }
 
 
-async def test_the_outlined_kind_of_proposal_is_filed_once(munin, owner, monkeypatch):
+async def test_the_new_kind_of_proposal_is_filed_once_and_applied(munin, owner, monkeypatch):
     outline, filing = examples("review", "python")
     names = {**vars(operation), "Literal": Literal, "Filing": Filing, "propose_once": propose_once}
+    names["move_to_bin"] = move_to_bin
     exec(outline, names)
     known = {**operation.kinds(), "retire": names["Retire"]}
     monkeypatch.setattr(operation, "kinds", lambda: known)
@@ -72,4 +74,5 @@ async def test_the_outlined_kind_of_proposal_is_filed_once(munin, owner, monkeyp
         await munin.memory.write(worker("night"), file)
 
     (proposal,) = (await owner.call("memory_review", action="list"))["proposals"]
-    assert proposal["operation_type"] == "retire"
+    await owner.call("memory_review", action="approve", proposal_id=proposal["id"])
+    assert not (await owner.call("memory_query", query="felt"))["results"]

@@ -48,6 +48,7 @@ STAND_INS = {
     r"munin1_\S+": "$(munin-admin --json pair | jq -r .string)",
     r"(?<=^munin-admin review \w{4} )ID|(?<=approve )ID": "$PROPOSAL",
     r"memory-2030\S+": "--yes saved/*.db",
+    r"--as-of \S+": '--as-of "$WRITTEN"',
     r"/media/stick": "stick",
     r"origin/main": "HEAD",
     r"https://hub\.example": "$HUB",
@@ -58,7 +59,8 @@ STAND_INS = {
 
 
 def typed(page):
-    lines = [line for line in shell_lines(page) if not line.startswith(NOT_TYPED)]
+    left_out = NOT_TYPED if page in WITH_THE_SERVER_STOPPED else (*NOT_TYPED, "munin-admin restore")
+    lines = [line for line in shell_lines(page) if not line.startswith(left_out)]
     for pattern, stand_in in STAND_INS.items():
         lines = [re.sub(pattern, stand_in, line) for line in lines]
     return lines
@@ -108,7 +110,8 @@ async def hub(monkeypatch):
 async def lived_in(munin, monkeypatch):
     call = munin.owner.call
     await call("memory_log", namespace="projects/shop", content="Chose Postgres for the database")
-    await call("memory_update_status", namespace="projects/shed", phase="Roofing")
+    status = await call("memory_update_status", namespace="projects/shed", phase="Roofing")
+    monkeypatch.setenv("WRITTEN", status["updated_at"])
     talk = {"conversation_text": "We decided to use slate.", "namespace_hint": "projects/shed"}
     await call("memory_extract", **talk, persist=True)
     (proposal,) = (await call("memory_review", action="list"))["proposals"]

@@ -113,3 +113,13 @@ async def test_a_refusal_tells_a_writer_nothing_of_what_it_may_not_read(owner, k
 
     assert refusal["error"] == "validation_error"
     assert "divorce" not in str(refusal).lower()
+
+
+async def test_a_patch_over_the_limit_does_not_tell_a_writer_the_entrys_length(owner, kim):
+    box = {"namespace": "inbox/kim", "key": "box"}
+    await owner.call("memory_write", **box, content="x" * 777)
+    patch = {"content_append": "y" * 100_000}
+
+    assert "100778" in (await owner.attempt("memory_write", **box, patch=patch))["message"]
+    refused = await kim.attempt("memory_write", **box, patch=patch)
+    assert "too many characters" in refused["message"]

@@ -16,7 +16,7 @@ def command(id_or_namespace: str, key: str | None, as_of: str | None) -> None:
 
     \b
     munin-admin get projects/shed status
-    munin-admin get projects/shed status --as-of 2030-03-01
+    munin-admin get projects/shed status --as-of 2026-03-01
     """
     from munin_py.tools.core.reading import get, read
 

@@ -16,12 +16,9 @@ def _record(grant: Grant) -> dict[str, object]:
 def command() -> None:
     """Open part of a mind to another mind or principal.
 
-    \b
-    read     everything in its home
-    write    its home, but never its identity
-    relate   set its feelings
-    letter   send it mail
-    steward  read its identity and vows; attest, object and note
+    `read` opens everything in its home, and `write` lets that be changed, but never its identity.
+    `relate` sets its feelings, and `letter` sends it mail. A `steward` reads its identity and
+    vows, and may attest, object and note.
     """
 
 

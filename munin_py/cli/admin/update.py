@@ -20,7 +20,7 @@ def command(bundle: Path, key: Path | None) -> None:
     power does, the current release and the backup come back.
 
     \b
-    Example: munin-admin update munin-1.1.0-20300131T090500Z.bundle
+    munin-admin update munin-1.1.0-20300131T090500Z.bundle
     """
     from munin_py.appliance.device import Device
     from munin_py.appliance.update import update

@@ -13,8 +13,7 @@ def command(string: tuple[str, ...]) -> None:
     server's key is pinned, and the device gets a token of its own.
 
     \b
-    Example:
-      munin-bridge pair munin1_W1siaHR0cHM6...
+    munin-bridge pair munin1_W1siaHR0cHM6...
     """
     url = pair("".join(string))
     click.echo(f"Paired with {url}. The token is in {credentials_file()}.")

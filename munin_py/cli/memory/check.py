@@ -22,9 +22,8 @@ def command(revision: str | None, staged: bool, namespace: str | None) -> None:
     and 2 if it could not be checked.
 
     \b
-    Examples:
-      munin-memory check --staged
-      munin-memory check origin/main...HEAD --namespace projects/shop
+    munin-memory check --staged
+    munin-memory check origin/main...HEAD --namespace projects/shop
     """
     here, ctx = Path.cwd(), click.get_current_context()
     try:

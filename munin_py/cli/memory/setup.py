@@ -53,11 +53,10 @@ def command(
     file is backed up, keeps its other settings, and never gets a secret.
 
     \b
-    Examples:
-      munin-memory setup
-      munin-memory setup cursor --dry-run
-      munin-memory setup --remove --autostart
-      munin-memory setup claude-code --hooks --stop
+    munin-memory setup
+    munin-memory setup cursor --dry-run
+    munin-memory setup --remove --autostart
+    munin-memory setup claude-code --hooks --stop
     """
     if hooks and autostart:
         raise Invalid("Run --autostart and --hooks one after the other.")
