@@ -11,36 +11,36 @@ import base64
 import hashlib
 import re
 import secrets
-import subprocess
 import tempfile
 from collections.abc import Awaitable
 from pathlib import Path
 
 import aiohttp
 import click
-from console_trial import EVERYONES, OWNERS, PASSWORD
-from driving import BIN, HEADERS, PROJECTS, Prose, Server, fill, serving, use_database
+from driving import HEADERS, PASSWORD, PROJECTS, Prose, Server, serving
+from filling import fill, make_household
+from timing.pages import addresses
 from yarl import URL
 
 from munin_py.access.caller import OWNER
 
 LIMIT_MB = 110
+WRITES = 500
 SAMPLE_SECONDS = 0.002
 CALLBACK = "http://localhost/callback"
 VIEWS = ("orient", "attention", "list", "commitments", "patterns", "history", "status")
-FEATURE_PAGES = ("/graph", "/night", "/anchors", "/mail", "/transfer", "/backups")
 
 
-def use_tools(server: Server, prose: Prose, entries: int) -> None:
+def use_tools(server: Server, prose: Prose) -> None:
     with server.client() as client:
         client.rpc("tools/list")
-        fill(client, prose, entries)
+        fill(client, prose, WRITES)
         client.settle()
         for view in VIEWS:
-            client.call(f"memory_{view}")
+            client.use(f"memory_{view}")
         for project in PROJECTS:
-            client.call("memory_resume", namespace=project)
-            client.call("memory_query", query=prose.sentence(7))
+            client.use("memory_resume", namespace=project)
+            client.use("memory_query", query=prose.sentence(7))
 
 
 async def fetch(http: aiohttp.ClientSession, path: str, **form: str) -> str:
@@ -52,11 +52,10 @@ def field(page: str, name: str) -> str:
     return re.search(rf'name="{name}" value="(\w+)"', page)[1]
 
 
-async def open_pages(http: aiohttp.ClientSession) -> None:
-    for path in (*EVERYONES, *OWNERS, *FEATURE_PAGES):
-        await fetch(http, path)
-    results = await fetch(http, "/search?q=entry+server")
-    await fetch(http, re.search(r'href="(/entries/[\w-]+)"', results)[1])
+async def open_pages(http: aiohttp.ClientSession, pages: dict[str, str]) -> None:
+    for route, address in pages.items():
+        if not route.startswith("/connections/"):  # needs a credential's id
+            await fetch(http, address)
 
 
 async def connect_app(http: aiohttp.ClientSession) -> None:
@@ -84,7 +83,7 @@ async def connect_app(http: aiohttp.ClientSession) -> None:
 
 async def invite_and_pair(http: aiohttp.ClientSession) -> None:
     token = field(await fetch(http, "/people"), "csrf_token")
-    await fetch(http, "/people", name="member", csrf_token=token)
+    await fetch(http, "/people", name="guest", csrf_token=token)
     await fetch(http, "/connect/codex/pair", csrf_token=token)
 
 
@@ -98,17 +97,17 @@ async def peak_during(server: Server, name: str, use: Awaitable[object]) -> floa
     return peak
 
 
-async def measure(server: Server, prose: Prose, entries: int) -> float:
+async def measure(server: Server, prose: Prose) -> float:
     jar = aiohttp.CookieJar(unsafe=True)
     async with aiohttp.ClientSession(server.address, cookie_jar=jar, raise_for_status=True) as http:
         uses = {
-            "the model and tools": lambda: asyncio.to_thread(use_tools, server, prose, entries),
+            "the model and tools": lambda: asyncio.to_thread(use_tools, server, prose),
             "signing in": lambda: fetch(http, "/sign-in", name=OWNER, password=PASSWORD),
-            "the console's pages": lambda: open_pages(http),
+            "the console's pages": lambda: open_pages(http, addresses(server, prose)),
             "an OAuth app": lambda: connect_app(http),
             "an invitation and a pairing string": lambda: invite_and_pair(http),
             "/metrics": lambda: http.get("/metrics", headers=HEADERS),
-            "more tool calls": lambda: asyncio.to_thread(use_tools, server, prose, 200),
+            "more tool calls": lambda: asyncio.to_thread(use_tools, server, prose),
             "signing in again": lambda: fetch(http, "/sign-in", name=OWNER, password=PASSWORD),
         }
         return max([await peak_during(server, name, use()) for name, use in uses.items()])
@@ -118,11 +117,9 @@ async def measure(server: Server, prose: Prose, entries: int) -> float:
 @click.option("--entries", default=10_000, show_default=True)
 def main(entries: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        use_database(Path(scratch) / "munin.db")
+        make_household(Path(scratch) / "munin.db", entries)
         with serving() as server:
-            command = [BIN / "munin-admin", "password"]
-            subprocess.run(command, input=PASSWORD, text=True, check=True, capture_output=True)
-            peak = asyncio.run(measure(server, Prose(1), entries))
+            peak = asyncio.run(measure(server, Prose(1)))
     if peak > LIMIT_MB:
         raise click.ClickException(f"The limit is {LIMIT_MB} MB.")
 
