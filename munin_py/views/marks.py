@@ -95,10 +95,12 @@ def marked_logs(
 
 
 def count_marks(reader: Reader, mark: str, scope: Scope, since: str | None, also: str = "1") -> int:
+    # The plus sign keeps SQLite from the index of dates, which is the long way to all the rows.
+    dated_at = "dated_at" if since else "+dated_at"
     count: int = reader.db.execute(
         f"""
         SELECT coalesce(sum(count), 0) FROM marks
-        WHERE mark = ? AND {scope.sql()} AND dated_at >= ? AND {reader.caller.sees()} AND {also}
+        WHERE mark = ? AND {scope.sql()} AND {dated_at} >= ? AND {reader.caller.sees()} AND {also}
         """,
         (mark, since or ""),
     ).get
