@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import shutil
 import socket
 import subprocess
@@ -14,7 +15,8 @@ import click
 
 from munin_py.access.owner_keys import KEY_FILE, environment_keys
 from munin_py.clients.apps import APPS
-from munin_py.clients.snippets import KEY_PLACEHOLDER, Direct, settings_text
+from munin_py.clients.launching import program
+from munin_py.clients.snippets import BRIDGE, KEY_PLACEHOLDER, Direct, settings_text
 from munin_py.errors import BadSetting, StorageFault, Unavailable
 from munin_py.memory.memory import Memory
 from munin_py.settings import Settings
@@ -22,6 +24,7 @@ from munin_py.settings.embeddings import Embeddings
 from munin_py.settings.http import Http
 from munin_py.settings.keys import Keys
 from munin_py.settings.store import Store
+from munin_py.web import calls
 from munin_py.web.server import listen
 
 NEEDED_MB = 200
@@ -65,6 +68,8 @@ def prepare() -> None:
 async def show_and_serve(memory: Memory, stop: asyncio.Event) -> None:
     key_file = memory.data_dir / KEY_FILE
     had_key = key_file.exists()
+    # The log of the calls below would bury the steps that they prove.
+    calls.log.setLevel(logging.WARNING)
     async with listen(memory) as address:
         _done(f"Serving {memory.settings.of(Store).memory_db_path} at {address}/mcp")
         keys = [key for key, _ in environment_keys(memory.settings.of(Keys)).values()]
@@ -82,7 +87,8 @@ async def show_and_serve(memory: Memory, stop: asyncio.Event) -> None:
         elif key_file.exists():
             click.echo(f"Your key is in {key_file}.")
         click.echo(f"Browse your memory at {address}/")
-        click.echo("Munin is running. Ctrl-C stops it.")
+        click.echo(f"Munin is running. Ctrl-C stops it, and `{PROGRAM} serve` starts it again.")
+        calls.log.setLevel(logging.NOTSET)
         await stop.wait()
 
 
@@ -125,7 +131,8 @@ async def _call(http: aiohttp.ClientSession, tool: str, /, **arguments: object) 
 def _show_settings(address: str) -> None:
     click.secho("\nConnect an app", bold=True)
     click.echo(f"Paste its settings, with your key in place of {KEY_PLACEHOLDER}.\n")
+    direct = Direct(f"{address}/mcp", program(BRIDGE.command))
     for app in APPS.values():
         click.secho(f"{app.title}: {app.settings_file}", bold=True)
-        click.echo(settings_text(app, Direct(f"{address}/mcp")))
+        click.echo(settings_text(app, direct))
     click.echo(f"Or have it done for every app on this machine:\n\n    {PROGRAM} setup\n")

@@ -20,15 +20,16 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
 
 
+STDIO = Launch("munin-memory", ("stdio",))
+BRIDGE = Launch("munin-bridge")
+
+
 @dataclass(frozen=True)
 class Direct:
     """The app calls this /mcp address itself, with a key that the user fills in."""
 
     url: str
-
-
-STDIO = Launch("munin-memory", ("stdio",))
-BRIDGE = Launch("munin-bridge")
+    bridge: str = BRIDGE.command  # started by an app that cannot call it
 
 
 def server_entry(app: App, way: Launch | Direct) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def server_entry(app: App, way: Launch | Direct) -> dict[str, Any]:
         entry = {app.url_field: way.url, app.headers_field: headers}
     else:
         variables = {"MUNIN_REMOTE_URL": way.url, "MUNIN_AUTH_TOKEN": KEY_PLACEHOLDER}
-        return server_entry(app, Launch(BRIDGE.command, env=variables))
+        return server_entry(app, Launch(way.bridge, env=variables))
     return {"type": transport, **entry} if app.names_transport else entry
 
 

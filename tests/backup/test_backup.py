@@ -74,6 +74,20 @@ async def test_the_recovery_phrase_brings_back_the_devices_keys(tmp_path):
     assert key.hex().encode() not in file.with_suffix(".keys").read_bytes()
 
 
+async def test_someone_who_lost_the_database_is_led_to_the_backup_and_its_keys(tmp_path):
+    await admin_json("--init", "recovery-phrase")
+    file = Path((await admin_json("backup"))["file"])
+    new = ("--db", tmp_path / "new" / "munin.db")
+
+    lost = await admin_json("status", *new, status=1)
+    mistaken = await admin_json("restore", file.with_suffix(".keys"), "--yes", *new, status=1)
+    done = await asyncio.to_thread(run_command, "munin-admin", "restore", file, "--yes", *new)
+
+    assert "munin-admin restore" in lost["error"]
+    assert mistaken["error"].endswith(f"Name the backup: {file}")
+    assert f"{file.stem}.keys was not used" in done.stdout
+
+
 async def test_a_restore_keeps_what_it_replaces_and_refuses_what_is_unsafe(start, tmp_path):
     async with start() as munin:
         await munin.owner.call("memory_write", **PLAN, content="Felt")

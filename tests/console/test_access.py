@@ -4,6 +4,7 @@ import re
 import pytest
 
 from munin_py.web.console.page import all_pages
+from tests.harness import BIN
 
 PRIVATE = {"namespace": "projects/surprise-party", "key": "status"}
 
@@ -82,6 +83,13 @@ async def test_a_member_cannot_use_the_owners_pages_or_change_the_owners_entries
         replies.append(await kim.post(path, seen=shared["updated_at"]))
 
     assert {reply.status for reply in replies} == {403}
+
+
+async def test_pasted_settings_name_the_bridge_by_its_path_on_the_servers_machine(console):
+    [settings] = (await console.post("/connect/claude-desktop/key")).to_copy
+
+    server = json.loads(settings)["mcpServers"]["munin-memory"]
+    assert server["command"] == str(BIN / "munin-bridge")
 
 
 async def test_a_member_connects_an_app_which_the_owner_can_revoke(munin, console, invite):

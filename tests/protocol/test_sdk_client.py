@@ -71,7 +71,8 @@ async def test_a_decision_is_found_by_meaning(model, connect, era):
 
 def run_quickstart():
     command = [BIN / "munin-memory", "quickstart"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    terminal = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, **terminal) as process:
         lines = []
         for line in process.stdout:
             lines.append(line)
@@ -91,6 +92,8 @@ def test_the_quickstart_proves_itself_and_shows_the_key_once(model, monkeypatch,
     assert (first.count(key), second.count(key), key_file.stat().st_mode & 0o777) == (1, 0, 0o600)
     assert all(f'found "{DECISION}' in output for output in (first, second))
     assert re.search(r'"url": "http://127\.0\.0\.1:\d+/mcp"', first)
+    assert f'"command": "{BIN / "munin-bridge"}"' in first
+    assert "requestId" not in first
 
 
 def test_the_quickstart_stops_at_a_port_in_use(tmp_path):

@@ -59,7 +59,10 @@ def _with_memory(job: Callable[["Memory", "Caller"], Awaitable[T]]) -> T:
     settings = Settings()
     path = settings.of(Store).memory_db_path
     if not path.exists() and not click.get_current_context().meta.get("init"):
-        raise NotFound(f"There is no database at {path}. Give --db, or --init to create one.")
+        raise NotFound(
+            f"There is no database at {path}. Give --db, or --init to create one. "
+            "If it was lost, run: munin-admin restore BACKUP"
+        )
 
     async def run() -> T:
         async with open_memory(settings) as memory:

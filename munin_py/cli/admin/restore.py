@@ -29,6 +29,9 @@ def command(file: Path, yes: bool, phrase_file: TextIO | None) -> None:
     from munin_py.settings import Settings
     from munin_py.settings.store import Store
 
+    if file.suffix == SUFFIX:
+        raise Invalid(f"That holds only the keys. Name the backup: {file.with_suffix('.db')}")
+    keys = file.with_suffix(SUFFIX)
     store = Settings().of(Store)
     phrase = phrase_file.read() if phrase_file else None
     contents = check_backup(file, phrase)
@@ -39,12 +42,16 @@ def command(file: Path, yes: bool, phrase_file: TextIO | None) -> None:
             f"It has {contents.entries} entries, the last change at {contents.last_change_at}."
         )
         click.confirm(f"Put it in place of {store.memory_db_path}?", abort=True)
-        if not phrase and file.with_suffix(SUFFIX).exists():
+        if not phrase and keys.exists():
             question = "Recovery phrase (leave empty to keep this device's keys)"
             phrase = click.prompt(question, default="", show_default=False)
     kept = restore(store, file, phrase, Clock().now())
     said = f"Restored {contents.entries} entries{' and the device keys' if phrase else ''}."
-    show(
-        {"entries": contents.entries, "keysRestored": bool(phrase), "replacedKeptIn": kept},
-        f"{said} What it replaced is in {kept}" if kept else said,
-    )
+    if kept:
+        said += f" What it replaced is in {kept}"
+    if not phrase and keys.exists():
+        said += (
+            f"\n{keys.name} was not used. On a new machine, restore again with the recovery "
+            "phrase, or pair your devices again."
+        )
+    show({"entries": contents.entries, "keysRestored": bool(phrase), "replacedKeptIn": kept}, said)

@@ -38,6 +38,8 @@ def when(at: str, zone: tzinfo, *, time: bool = True) -> Markup:
 def size(byte_count: int) -> str:
     if byte_count >= 10**9:
         return f"{byte_count / 10**9:,.1f}\N{NO-BREAK SPACE}GB"
+    if byte_count < 10**5:
+        return f"{byte_count / 10**3:.1f}\N{NO-BREAK SPACE}kB"
     return f"{byte_count / 10**6:,.1f}\N{NO-BREAK SPACE}MB"
 
 

@@ -121,10 +121,11 @@ async def pair(visit: Visit) -> web.Response:
 @page.post("/connect/{app}/key", back=instructions)
 async def make_key(visit: Visit) -> web.Response:
     app = _app(visit)
-    origin, _ = await reachable_origin(visit.request)
+    origin, is_local = await reachable_origin(visit.request)
     label = _label(visit) or TITLES[app]
     _, token = await visit.write(issue_token, visit.caller.principal, _rights(visit), label=label)
-    settings = _settings_text(app, Direct(f"{origin}/mcp"))
+    bridge = program(BRIDGE.command) if is_local else BRIDGE.command
+    settings = _settings_text(app, Direct(f"{origin}/mcp", bridge))
     return await visit.render(
         "connect_key.html",
         name=TITLES[app],
