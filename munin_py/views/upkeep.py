@@ -1,5 +1,6 @@
 """The upkeep that is waiting: faults of statuses and, for the owner, of the memory as a whole."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict
@@ -52,18 +53,20 @@ def untracked_clusters(reader: Reader) -> dict[str, list[NamespaceTotals]]:
     """Untracked namespaces by first segment, where together they hold a few entries."""
     rows = reader.db.execute(
         f"""
-        SELECT namespace, sum(states), sum(logs), max(active_at) FROM note_totals
-        WHERE NOT {any_scope(tracked_scopes(reader))} AND {reader.caller.sees()}
-        GROUP BY namespace
-        """
+        SELECT substr(namespace, 1, instr(namespace || '/', '/') - 1) AS prefix,
+            namespace, sum(states), sum(logs), max(active_at)
+        FROM note_totals WHERE prefix NOT IN (SELECT value FROM json_each(?))
+        AND NOT {any_scope(tracked_scopes(reader))} AND {reader.caller.sees()} GROUP BY namespace
+        """,
+        (json.dumps(UNTRACKED_BY_DESIGN),),
     )
     by_prefix = defaultdict(list)
-    for totals in map(NamespaceTotals._make, rows):
-        by_prefix[totals.namespace.partition("/")[0]].append(totals)
+    for prefix, *totals in rows:
+        by_prefix[prefix].append(NamespaceTotals._make(totals))
     return {
         prefix: members
         for prefix, members in by_prefix.items()
-        if prefix not in UNTRACKED_BY_DESIGN and entry_count(members) >= ENOUGH_TO_MENTION
+        if entry_count(members) >= ENOUGH_TO_MENTION
     }
 
 
