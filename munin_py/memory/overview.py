@@ -1,5 +1,7 @@
 """Namespaces that overviews and broad searches leave out unless they are asked for."""
 
+import json
+
 from munin_py.memory.reader import NamespaceTotals, Reader
 from munin_py.text.names import Scope
 
@@ -18,12 +20,27 @@ def finished_tasks(reader: Reader) -> set[str]:
     return {namespace for (namespace,) in rows}.difference(STANDING_TASKS)
 
 
-def listed_namespaces(reader: Reader, *, demo: bool, tasks: bool) -> list[NamespaceTotals]:
-    """Every key is counted, as every key is listed. Facts and letters are not counted as logs."""
-    hidden = set() if tasks else finished_tasks(reader)
-    notes = {totals.namespace: totals.log_count for totals in reader.totals(records=False)}
-    return [
-        totals._replace(log_count=notes.get(totals.namespace, 0))
-        for totals in reader.totals()
-        if totals.namespace not in hidden and (demo or not DEMO.holds(totals.namespace))
-    ]
+def listed_namespaces(
+    reader: Reader, limit: int, offset: int = 0, *, demo: bool, tasks: bool
+) -> tuple[list[NamespaceTotals], int]:
+    """A page of them by name, and how many there are.
+
+    Every key is counted, as every key is listed. Facts and letters are not counted as logs.
+    """
+    hidden = json.dumps([] if tasks else list(finished_tasks(reader)))
+    listed = f"""
+        {reader.caller.sees()} AND (? OR NOT {DEMO.sql()})
+        AND namespace NOT IN (SELECT value FROM json_each(?))
+        """
+    total = reader.db.execute(
+        f"SELECT count(DISTINCT namespace) FROM totals WHERE {listed}", (demo, hidden)
+    ).get
+    rows = reader.db.execute(
+        f"""
+        SELECT namespace, sum(t.states), sum(t.logs - coalesce(r.logs, 0)), max(active_at)
+        FROM totals t LEFT JOIN record_totals r USING (namespace, level)
+        WHERE {listed} GROUP BY namespace ORDER BY namespace LIMIT ? OFFSET ?
+        """,
+        (demo, hidden, limit, min(offset, total)),
+    )
+    return list(map(NamespaceTotals._make, rows)), total

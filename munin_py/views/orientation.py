@@ -96,14 +96,14 @@ def _namespaces(reader: Reader, wanted: Wanted) -> Namespaces:
     compact = wanted.detail == "compact"
     if wanted.namespaces is False or (compact and not wanted.namespaces):
         return {}
-    found = listed_namespaces(reader, demo=wanted.demo, tasks=wanted.finished_tasks)
-    page = found[: wanted.namespace_limit or (20 if compact else 50)]
+    limit = wanted.namespace_limit or (20 if compact else 50)
+    page, total = listed_namespaces(reader, limit, demo=wanted.demo, tasks=wanted.finished_tasks)
     return {
         "namespaces": [totals._asdict() for totals in page],
         "namespaces_meta": {
-            "total": len(found),
+            "total": total,
             "returned": len(page),
-            "truncated": len(page) < len(found),
+            "truncated": len(page) < total,
         },
     }
 

@@ -78,13 +78,15 @@ class Contents(TypedDict):
 
 
 def _overview(reader: Reader, args: ListArgs) -> Overview:
-    found = listed_namespaces(reader, demo=args.include_demo, tasks=args.include_completed_tasks)
-    page = found[args.offset : args.offset + min(args.limit, MAX_LIMIT)]
+    limit = min(args.limit, MAX_LIMIT)
+    page, total = listed_namespaces(
+        reader, limit, args.offset, demo=args.include_demo, tasks=args.include_completed_tasks
+    )
     overview: Overview = {
         "namespaces": [totals._asdict() for totals in page],
-        "total": len(found),
+        "total": total,
         "returned": len(page),
-        "has_more": args.offset + len(page) < len(found),
+        "has_more": args.offset + len(page) < total,
     }
     if args.limit > MAX_LIMIT:
         warning = f"At most {MAX_LIMIT} namespaces are listed at once. Page with offset."
