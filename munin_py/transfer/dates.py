@@ -17,7 +17,7 @@ FILLERS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03
 ADVICE = "Write it as 2030-01-31 or 2030-01-31T09:05:00+01:00"
 _NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
 # JavaScript writes `GMT+0200 (Central European Summer Time)`. dateutil would turn its sign.
-_AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|\([^()]*\)$")
+_AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) \([^()]*\)$")
 
 
 def read_date(text: str) -> datetime | None:

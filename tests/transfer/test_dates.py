@@ -28,7 +28,10 @@ SPELLINGS = {
     "2024/07/01": "2024-06-30T22:00:00.000Z",
 }
 AMBIGUOUS = ["01/07/2024", "1.7.24", "July 2024", 2024]
-NO_DATES = ["yesterday", "2024-02-30", "2024-07-31 14:00 CST", "31 juli 2024", 45504, True]
+NO_DATES = [
+    *("yesterday", "2024-02-30", "31 juli 2024", 45504, True),
+    *("2024-07-31 14:00 CST", "2024-07-31 14:00 (CST)", "7/31/2024 9:00 PM (Pacific Time)"),
+]
 
 
 def mem0(dates, field="created_at"):
