@@ -34,6 +34,9 @@ class Boot:
         self.device = Device.of(settings)
         self.store = settings.of(Store)
         self.notice = Notice()
+        # A WAL is left behind when the power is cut, which is when cards lose pages. Any step
+        # that opens the database removes it.
+        self.was_cut_off = Path(f"{self.store.memory_db_path}-wal").exists()
 
     def run(self) -> Notice:
         with self.device.exclusively():
@@ -118,10 +121,8 @@ class Boot:
 
     async def _look_at_memory(self) -> tuple[bool, bool]:
         """Whether it is claimed, and whether nothing has ever been stored in it."""
-        # A WAL is left behind when the power is cut, which is when cards lose pages.
-        was_cut_off = Path(f"{self.store.memory_db_path}-wal").exists()
         async with open_memory(self.settings) as memory:
-            if was_cut_off:
+            if self.was_cut_off:
                 await memory.database.read(lambda db: require_intact(db, quick=True))
             return await memory.database.read(
                 lambda db: (is_claimed(db), not db.execute("SELECT 1 FROM changes LIMIT 1").get)

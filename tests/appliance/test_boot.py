@@ -172,20 +172,32 @@ async def test_a_lost_database_is_told_and_its_backup_can_be_restored(board, sta
     assert kept.read_bytes().startswith(left)
 
 
+def lose_a_page_in_a_power_cut(database):
+    whole = database.read_bytes()
+    page = whole.index(b"Slate, from the Welsh quarry") // PAGE_BYTES * PAGE_BYTES
+    database.write_bytes(whole[:page] + bytes(PAGE_BYTES) + whole[page + PAGE_BYTES :])
+    database.with_name("munin.db-wal").touch()
+
+
 async def test_pages_lost_in_a_power_cut_are_told_before_anyone_reads_them(board, start):
     await store_note(start)
     await admin("backup")
     database = board.data / "munin.db"
-    whole = database.read_bytes()
-    page = whole.index(b"Slate, from the Welsh quarry") // PAGE_BYTES * PAGE_BYTES
-    damaged = whole[:page] + bytes(PAGE_BYTES) + whole[page + PAGE_BYTES :]
-    database.write_bytes(damaged)
-    (board.data / "munin.db-wal").touch()
+    lose_a_page_in_a_power_cut(database)
+    damaged = database.read_bytes()
 
     status = await board.boot()
 
     assert "is damaged" in status and "The last verified backup is memory-" in status
     assert database.read_bytes() == damaged
+
+
+async def test_pages_are_checked_when_the_plug_was_pulled_to_write_a_new_password(board, start):
+    await store_note(start)
+    lose_a_page_in_a_power_cut(board.data / "munin.db")
+    board.setup_file.write_text("new_password = glömde det förra")
+
+    assert "is damaged" in await board.boot()
 
 
 async def test_wrong_wifi_details_are_mended_by_writing_the_file_again(board):
