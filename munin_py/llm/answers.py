@@ -17,6 +17,7 @@ from munin_py.search.hits import Hit
 from munin_py.search.request import Filters, Request
 from munin_py.search.searching import search
 from munin_py.settings.owner import Owner
+from munin_py.text.secrets import mask_secrets
 from munin_py.text.times import local_day
 
 LONGEST_QUESTION = 2000
@@ -56,11 +57,17 @@ def _parts(text: str, sources: dict[int, Entry]) -> list[str | int]:
     return parts
 
 
+def _around_passage(hit: Hit) -> str:
+    # Masks are not as long as their secrets, so those before the passage move it.
+    start = len(mask_secrets(hit.entry.content[: hit.span.start]))
+    stop = start + hit.span.stop - hit.span.start
+    return masked_part(hit.entry, max(0, start - AROUND_PASSAGE), stop + AROUND_PASSAGE)
+
+
 def _prompt(question: str, hits: Sequence[Hit], today: date) -> Prompt:
     prompt = Prompt(INSTRUCTIONS.format(today=today))
     for number, hit in enumerate(hits, 1):
-        start, stop = max(0, hit.span.start - AROUND_PASSAGE), hit.span.stop + AROUND_PASSAGE
-        prompt.add_entry(hit.entry, masked_part(hit.entry, start, stop), role=f"source {number}")
+        prompt.add_entry(hit.entry, _around_passage(hit), role=f"source {number}")
     prompt.add_text("question", question)
     return prompt
 

@@ -96,3 +96,19 @@ async def test_a_passage_is_not_cut_in_the_middle_of_an_imported_secret(munin, o
 
     assert "The roof is slate." in model.prompts[0]
     assert "AKIA" not in model.prompts[0]
+
+
+async def test_imported_secrets_do_not_push_the_matching_passage_out_of_the_prompt(
+    munin, owner, model
+):
+    key, filler = "AKIA" + "Q7RT2VX5KP4LW6ZN", "Nothing happened on that day. " * 200
+    text = f"{'x' * len(key)} " * 400 + f"{filler}The roof is slate. {filler}"
+    await owner.call("memory_log", namespace="projects/shed", content=text)
+    await munin.memory.database.write(
+        lambda db: db.execute("UPDATE entries SET content = ?", (text.replace("x" * 20, key),)).get
+    )
+    model.script = ["Slate [1]."]
+
+    await answer(munin.memory, local_owner("test"), "roof")
+
+    assert "The roof is slate." in model.prompts[0]
