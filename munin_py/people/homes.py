@@ -52,7 +52,7 @@ def refuse_exposed_homes(reader: Reader, name: str, rules: tuple[Rule, ...]) -> 
             )
 
 
-def _refuse_readers(reader: Reader, resident: str, home: str) -> None:
+def _why_exposed(reader: Reader, resident: str, home: str) -> str | None:
     """An owner reads everything whatever its rules say, so those are not in the way."""
     readers = {
         other.id: pattern
@@ -60,13 +60,23 @@ def _refuse_readers(reader: Reader, resident: str, home: str) -> None:
         if other.id != resident and other.type != OWNER and not other.revoked_at
         if (pattern := _opening(other.rules, home))
     }
-    if readers:
-        reasons = " and ".join(f"{name} may read {pattern}" for name, pattern in readers.items())
-        raise Invalid(
-            f"{home} would not be private, since {reasons}. Change the rules of "
-            f"{' and '.join(readers)}, on the console's People page or with "
-            f"`munin-admin principals update`. {NARROWER} Then add {resident} again."
-        )
+    if not readers:
+        return None
+    reasons = " and ".join(f"{name} may read {pattern}" for name, pattern in readers.items())
+    return (
+        f"{reasons}. Change the rules of {' and '.join(readers)}, on the console's People page or "
+        f"with `munin-admin principals update`. {NARROWER}"
+    )
+
+
+def exposed_homes(reader: Reader) -> list[str]:
+    """A warning for each that an import has opened: it takes homes and rules as they come."""
+    homes = list(reader.db.execute("SELECT principal, home FROM private_homes"))
+    return [
+        f"{home} is no longer private, since {why}"
+        for resident, home in homes
+        if (why := _why_exposed(reader, resident, home))
+    ]
 
 
 def seed_home(writer: Writer, principal: Principal, starter: str) -> str:
@@ -74,7 +84,8 @@ def seed_home(writer: Writer, principal: Principal, starter: str) -> str:
     home = home_of(principal.rules)
     if home is None:
         raise Invalid('A profile needs a home: an "rw" rule such as users/kim/*.')
-    _refuse_readers(writer, principal.id, home)
+    if why := _why_exposed(writer, principal.id, home):
+        raise Invalid(f"{home} would not be private, since {why} Then add {principal.id} again.")
     areas = {f"{home}/{area}": purpose for area, purpose in STARTERS[starter].items()}
     conventions = [
         "# Where things go",

@@ -13,6 +13,7 @@ from munin_py.backup.snapshots import copy_database
 from munin_py.errors import Invalid, Refusal, StorageFault
 from munin_py.memory.memory import Memory
 from munin_py.memory.reader import Writer
+from munin_py.people.homes import exposed_homes
 from munin_py.settings.store import Store
 from munin_py.store.database import open_database
 from munin_py.text.names import clean_namespace
@@ -64,6 +65,7 @@ async def import_path(
                 progress()
                 refilling = loop.run_in_executor(thread, _refill, waiting, items)
                 await asyncio.gather(refilling, asyncio.sleep(PAUSE_SECONDS))
+            report.notices += await target.read(caller, exposed_homes)
     if not report.formats and not report.errors:
         raise Invalid(
             f"Nothing in {name or path} is in a format that can be imported. "

@@ -4,8 +4,10 @@ import stat
 
 import pytest
 
+from munin_py.people.invitations import invite
 from tests.admin.running import admin
 from tests.harness import OWNER_KEY
+from tests.transfer.conftest import ADMIN
 
 SHED = "projects/shed"
 TEXTS = ["Tar", "I commit to: paint it by 2031-05-01.", "温室 🌱\r\n\u2028\0\\", " x\n"]
@@ -161,3 +163,19 @@ async def test_a_purge_erases_what_a_principal_wrote_and_keeps_the_rest(munin, o
     assert len((await owner.call("memory_query", query="walrus"))["results"]) == 3
     assert [row["id"] for row in here.rows("principals")] == ["owner"]
     assert b"zebrafish" not in munin.bytes_on_disk()
+
+
+@pytest.mark.parametrize("arriving", ["the home", "the reader"])
+async def test_an_import_that_opens_a_private_home_says_so(
+    munin, here, elsewhere, tmp_path, arriving
+):
+    await munin.member("scout", {"*": "read"}, "agent")
+    async with elsewhere() as there:
+        await there.memory.write(ADMIN, invite, "Kim")
+        source, target = (there, here) if arriving == "the home" else (here, there)
+        source.export(tmp_path / "export.jsonl")
+
+        report = await target.bring(tmp_path / "export.jsonl")
+
+    (notice,) = report.notices
+    assert notice.startswith("users/kim is no longer private, since scout may read *.")
