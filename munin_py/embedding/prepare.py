@@ -4,7 +4,6 @@ The server runs this as a process of its own, because the libraries and the memo
 would otherwise stay with the server for good.
 """
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -14,6 +13,7 @@ from pathlib import Path
 from munin_py.embedding import ModelFault
 from munin_py.embedding.sources import TOKENIZER, Source
 from munin_py.files import sync_folder
+from munin_py.store.locks import locked
 
 GRAPH = "model.onnx"
 DIGEST = "sha256"
@@ -34,8 +34,7 @@ def prepare(source: Source) -> Path:
     digest = fetch(source)
     folder = source.optimised()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with (folder.parent / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder.parent / "lock", wait=True):
         if folder.is_dir():
             return folder
         for outdated in filter(Path.is_dir, list(folder.parent.iterdir())):

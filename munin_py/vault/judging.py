@@ -12,7 +12,6 @@ from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry, lineage, stored_entry
 from munin_py.memory.reader import Reader, Writer
 from munin_py.memory.writing import rehearse
-from munin_py.settings.owner import Owner
 from munin_py.text.frontmatter import Page
 from munin_py.text.names import clean_key, clean_namespace
 from munin_py.text.times import parse_time
@@ -79,9 +78,8 @@ def _filled(reader: Reader, draft: Draft, page: Page, entry: Entry | None = None
         raise Invalid("The note has no text. To delete an entry, remove its file.")
     level, until = page.text("classification"), page.text("valid_until")
     kept_until = entry.valid_until if entry and not page.text(ID) else None
-    zone = reader.settings.of(Owner).display_timezone
     try:
-        until = parse_time(until, zone, time.max) if until else kept_until
+        until = parse_time(until, reader.zone, time.max) if until else kept_until
     except Invalid as refusal:
         raise Invalid(f"valid_until cannot be read. {refusal.message}") from None
     asked = Level.named(level) if level else None

@@ -1,7 +1,7 @@
 """The source's nodes, events and edges."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field, ValidationError
 
@@ -12,7 +12,7 @@ from munin_py.memory.draft import Draft
 from munin_py.memory.entry import Entry
 from munin_py.mind import attention, cues, experiences, identity, relations
 from munin_py.mind.carrying import USUAL_INTENSITY, Carried, put
-from munin_py.mind.documents import Feeling
+from munin_py.mind.documents import Feeling, Share
 from munin_py.mind.entries import item_draft
 from munin_py.mind.identity import Part
 from munin_py.transfer.mind_rows import WITHDRAWN_NOTICE, require_open_identity
@@ -20,7 +20,6 @@ from munin_py.transfer.records import Moment, Record, misfit
 from munin_py.transfer.sanctum.arrival import Home, Source, Text
 from munin_py.transfer.tidying import storable_tags
 
-Share = Annotated[float, Field(ge=0, le=1)]
 # The source gives each in words, strongest first.
 SALIENCE = {"foundational": 1, "active": 0.7, "background": 0.4, "archive": 0.1}
 VIVIDNESS = {"crystalline": 1, "vivid": 0.8, "soft": 0.5, "fragmentary": 0.3, "faded": 0.1}

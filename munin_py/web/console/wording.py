@@ -1,9 +1,11 @@
 """Times, sizes and counts as people read them. Every template can call these."""
 
 import re
-from datetime import date, datetime, tzinfo
+from datetime import date, tzinfo
 
 from markupsafe import Markup
+
+from munin_py.text.times import local_time
 
 # Enough to make a line of text readable. A whole entry goes through the Markdown parser.
 PLAINER = [
@@ -27,10 +29,7 @@ def day(iso_date: str) -> str:
 
 def when(at: str, zone: tzinfo, *, time: bool = True) -> Markup:
     """A stamp in the owner's zone, always with its year."""
-    try:
-        local = datetime.fromisoformat(at).astimezone(zone)
-    except OverflowError:
-        return Markup.escape(at[:10])
+    local = local_time(at, zone)
     shown = day(local.date().isoformat()) + (f", {local:%H:%M}" if time else "")
     return Markup('<time datetime="{}">{}</time>').format(at, shown)
 

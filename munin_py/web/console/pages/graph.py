@@ -11,7 +11,6 @@ from munin_py.graph.fact import Fact
 from munin_py.graph.names import MAX_OBJECT
 from munin_py.graph.subjects import MOST_FACTS, aliases_of, history_of
 from munin_py.memory.reader import Reader
-from munin_py.settings.owner import Owner
 from munin_py.text.times import parse_time
 from munin_py.web.console.drawing import bars, frame_around, spokes, thing_link
 from munin_py.web.console.page import Page
@@ -32,8 +31,7 @@ def _latest(reader: Reader) -> list[Fact]:
 
 
 def _thing(reader: Reader, name: str, day: str) -> dict[str, object]:
-    zone = reader.settings.of(Owner).display_timezone
-    graph = Graph(reader, as_of=parse_time(day, zone, time.max) if day else None)
+    graph = Graph(reader, as_of=parse_time(day, reader.zone, time.max) if day else None)
     history, neighbours = history_of(graph, name), spokes(graph, name)
     return {
         "aliases": aliases_of(graph, name),

@@ -1,7 +1,6 @@
 """Search: one box, with filters, and the passage of each entry that matched."""
 
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import cast
 
 from aiohttp import web
@@ -9,6 +8,7 @@ from aiohttp import web
 from munin_py.errors import Invalid, Refusal
 from munin_py.memory.entry import Entry
 from munin_py.memory.reader import Reader
+from munin_py.text.times import local_day
 from munin_py.tools.core.query import Results, query
 from munin_py.web.console.diff import Piece
 from munin_py.web.console.page import Page
@@ -34,7 +34,7 @@ def _found(reader: Reader, answer: Results) -> list[Found]:
     from munin_py.search.question import parse
     from munin_py.web.console.highlighting import highlighted
 
-    keywords = parse(answer.get("query", ""), date.fromisoformat(reader.now[:10])).keywords
+    keywords = parse(answer.get("query", ""), local_day(reader.now, reader.zone)).keywords
     keywords += answer.get("corrected", {}).values()
     found = []
     for result in answer["results"]:
