@@ -85,7 +85,8 @@ def problems(reader: Reader) -> Iterator[Problem]:
         yield Problem(
             "backup_on_device_only",
             "Backups are only on this machine's own disk, and would be lost with it.",
-            "Download one in the console, or set up a drive, a host or restic (MUNIN_BACKUP_...).",
+            "Set up a drive, a host or restic (MUNIN_BACKUP_...). Until then, download backups in "
+            "the console.",
         )
     elif current and (data_dir / DEVICE_KEY).exists() and not has_recovery_phrase(data_dir):
         yield Problem(
