@@ -59,7 +59,7 @@ async def test_the_status_is_tracked_where_the_configuration_says(owner):
 
 
 async def test_the_new_kind_of_proposal_is_filed_once_and_applied(munin, owner, monkeypatch):
-    outline, filing = examples("review", "python")
+    _, outline, filing = examples("extending", "python")
     names = {**vars(operation), "Literal": Literal, "Filing": Filing, "propose_once": propose_once}
     names["move_to_bin"] = move_to_bin
     exec(outline, names)

@@ -38,7 +38,6 @@ BEFORE = {
         munin-admin minds add wren; munin-admin minds add heron
         munin-admin principals add partner {RULES}
         """,
-    "import-export": f"munin-admin principals add kim {RULES}",
     "minds": "munin-admin minds add heron",
     "backups": "munin-admin --init log notes 'Backed up'; munin-admin backup --to saved",
 }
