@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import signal
 import traceback
@@ -18,6 +19,8 @@ from munin_py.store.database import is_damage
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 LARGE_BLOCK_BYTES = 2**20
+# When the imports are done: soon on a laptop, and much later on a small board.
+IMPORTED_AFTER_SECONDS = (3, 180)
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -40,6 +43,12 @@ def _give_back_large_blocks() -> None:
         mallopt(M_ARENA_MAX, 1)
 
 
+def _exempt_from_collection() -> None:
+    """A full collection would walk every module's objects again, and hold up all threads."""
+    gc.collect()
+    gc.freeze()
+
+
 def run_until_stopped(serve: Callable[[Memory, asyncio.Event], Awaitable[None]]) -> None:
     """Open the memory and run `serve`, which returns once its event is set."""
     _give_back_large_blocks()
@@ -49,9 +58,11 @@ def run_until_stopped(serve: Callable[[Memory, asyncio.Event], Awaitable[None]])
     logging.getLogger("munin_py").setLevel(logging.INFO)
 
     async def main() -> None:
-        stop = asyncio.Event()
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            loop.add_signal_handler(number, stop.set)
+        for seconds in IMPORTED_AFTER_SECONDS:
+            loop.call_later(seconds, _exempt_from_collection)
         async with serve_memory(Settings()) as memory:
             await serve(memory, stop)
 
