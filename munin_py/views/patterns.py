@@ -1,7 +1,7 @@
 """What recurs across entries: themes of decisions, promises that slip, habits of filing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NotRequired
@@ -23,6 +23,9 @@ DECISIONS_READ = 200
 COMMITMENTS_READ = 50
 MOST_SOURCES = 6
 PREVIEW = 160
+_SEARCHED = """concat_ws(
+    char(10), namespace, (SELECT group_concat(value, char(10)) FROM json_each(tags)), content
+)"""
 
 ADVICE = {
     "decision_theme": "Write these concerns down as a principle, and weigh them early next time.",
@@ -110,11 +113,10 @@ def _entries(reader: Reader, seqs: list[int]) -> list[Entry]:
     return [entry for seq in seqs[:MOST_SOURCES] for entry in reader.select("seq = ?", seq)]
 
 
-def _is_about(reader: Reader, seq: int, topic: str | None) -> bool:
-    return not topic or any(
-        topic in "\n".join([entry.namespace, *entry.tags, entry.content]).casefold()
-        for entry in reader.select("seq = ?", seq)
-    )
+def _about(reader: Reader, topic: str | None) -> Callable[[int], bool]:
+    """A test of whether an entry holds the topic. It may be put to every decision there is."""
+    query = f"SELECT {_SEARCHED} FROM {reader.entries} WHERE seq = ?"
+    return lambda seq: not topic or topic in (reader.db.execute(query, (seq,)).get or "").casefold()
 
 
 def _theme(
@@ -123,7 +125,8 @@ def _theme(
     rows = reader.db.execute(
         newest_marked(reader, scope, "entry, words"), {"mark": DECISION, "since": since or ""}
     )
-    on_topic = ((seq, words.split()) for seq, words in rows if _is_about(reader, seq, topic))
+    is_about = _about(reader, topic)
+    on_topic = ((seq, words.split()) for seq, words in rows if is_about(seq))
     decisions = dict(islice(on_topic, DECISIONS_READ))
     rows.close()
     counts = Counter(word for words in decisions.values() for word in words)
@@ -163,7 +166,7 @@ def _follow_through(
 def _unused(
     reader: Reader, scope: Scope, topic: str | None, since: str | None
 ) -> Iterator[Recurrence]:
-    seqs = [seq for seq in unused_in_tracked(reader, scope, since) if _is_about(reader, seq, topic)]
+    seqs = list(filter(_about(reader, topic), unused_in_tracked(reader, scope, since)))
     if len(seqs) >= 2:
         summary = f"{len(seqs)} entries keep turning up in searches and are never used."
         yield Recurrence("retrieved_unused", summary, len(seqs), _entries(reader, seqs))

@@ -43,7 +43,7 @@ def views(call: Timed, prose: Prose) -> None:
         call(f"memory_{tool}", "one project", namespace=prose.project())
     for tool in ("handoff", "narrative"):
         call(f"memory_{tool}", namespace=prose.project())
-    call("memory_history", "a rare action", action="forget")
+    call("memory_history", "a rare one", action="forget")
     call("memory_patterns", "a topic", topic=prose.sentence(1))
     call("memory_resume", "an opener", opener=prose.sentence(7))
 
@@ -78,6 +78,7 @@ def entries(call: Timed, prose: Prose) -> None:
     call("memory_get", id=written["id"])
     call("fetch", id=written["id"])
     call("memory_log", namespace=project, content=prose.text())
+    call("memory_query", "straight after writes", query=prose.sentence(7))
     call("memory_update_status", namespace=project, next_steps=[prose.sentence()])
     preview = call("memory_delete", "preview", **note)
     call("memory_delete", **note, delete_token=preview["delete_token"])
@@ -106,6 +107,7 @@ def facts(call: Timed, prose: Prose) -> None:
     call("memory_fact", action="alias", **where, subject=prose.name(), object=thing)
     a, b = (call.client.use("memory_log", **where, content=prose.text())["id"] for _ in "ab")
     call("memory_fact", action="link", subject=a, object=b)
+    call.client.settle()
     for action in ("about", "timeline", "surface"):
         call("memory_graph", action=action, subject=thing)
     call("memory_graph", action="relate", subject=thing, other=prose.thing())
@@ -192,6 +194,7 @@ def time_tools(owner: Client, mind: Client | None, prose: Prose, rounds: int) ->
             part(Timed(owner, watch), prose)
     if mind:
         for _ in range(rounds):
+            owner.settle()
             a_minds_day(Timed(mind, watch), prose)
         long_text(Timed(owner, watch), prose)
         watch.require(set(cases(owner)) - UNTIMED)
