@@ -14,9 +14,11 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
+import apsw
 import click
 from driving import BIN, PROJECTS, Client, Prose, Server, serving, use_database
 from filling import fill
@@ -132,19 +134,20 @@ def with_damaged_model(models: Path, prose: Prose) -> None:
 
 def with_damaged_database(database: Path) -> None:
     subprocess.run([BIN / "munin-admin", "backup"], check=True, capture_output=True)
-    pages = database.stat().st_size // 4096
+    with closing(apsw.Connection(str(database))) as db:
+        pages = db.execute("SELECT pgoffset, pgsize FROM dbstat('main') WHERE name = 'entries'")
+        *_, (offset, size) = islice(pages, 100)
     with database.open("r+b") as file:
-        file.seek(pages // 2 * 4096)
-        file.write(b"\xff" * (pages // 4 * 4096))
+        file.seek(offset)
+        file.write(b"\xff" * size)
     with serving() as server, server.client() as client:
-        errors = {
-            client.call("memory_list", namespace=project).get("error") for project in PROJECTS
-        }
+        browsing = [{"namespace": project, "limit": 50} for project in PROJECTS]
+        errors = {client.call("memory_query", **each).get("error") for each in browsing}
         expect(
-            "damaged pages: reads meet a storage error",
-            lambda: errors - {None} == {"storage_error"},
+            "damaged page: reads that meet it are storage errors, and the others go on",
+            lambda: errors == {None, "storage_error"},
         )
-        expect("damaged pages: health is red", lambda: not is_healthy(server))
+        expect("damaged page: health is red", lambda: not is_healthy(server))
     with database.open("r+b") as file:
         file.write(b"damaged")
     damaged = database.read_bytes()
