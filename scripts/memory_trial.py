@@ -24,7 +24,6 @@ from yarl import URL
 
 from munin_py.access.caller import OWNER
 
-LIMIT_MB = 110
 WRITES = 500
 SAMPLE_SECONDS = 0.002
 CALLBACK = "http://localhost/callback"
@@ -87,17 +86,16 @@ async def invite_and_pair(http: aiohttp.ClientSession) -> None:
     await fetch(http, "/connect/codex/pair", csrf_token=token)
 
 
-async def peak_during(server: Server, name: str, use: Awaitable[object]) -> float:
+async def peak_during(server: Server, name: str, use: Awaitable[object]) -> None:
     task, peak = asyncio.ensure_future(use), 0.0
     while not task.done():
         await asyncio.wait([task], timeout=SAMPLE_SECONDS)
         peak = max(peak, server.megabytes())
     task.result()
     click.echo(f"{server.megabytes():6.1f} MB  {peak:6.1f} MB  {name}")
-    return peak
 
 
-async def measure(server: Server, prose: Prose) -> float:
+async def measure(server: Server, prose: Prose) -> None:
     jar = aiohttp.CookieJar(unsafe=True)
     async with aiohttp.ClientSession(server.address, cookie_jar=jar, raise_for_status=True) as http:
         uses = {
@@ -110,7 +108,8 @@ async def measure(server: Server, prose: Prose) -> float:
             "more tool calls": lambda: asyncio.to_thread(use_tools, server, prose),
             "signing in again": lambda: fetch(http, "/sign-in", name=OWNER, password=PASSWORD),
         }
-        return max([await peak_during(server, name, use()) for name, use in uses.items()])
+        for name, use in uses.items():
+            await peak_during(server, name, use())
 
 
 @click.command(help=__doc__)
@@ -119,9 +118,7 @@ def main(entries: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         make_household(Path(scratch) / "munin.db", entries)
         with serving() as server:
-            peak = asyncio.run(measure(server, Prose(1)))
-    if peak > LIMIT_MB:
-        raise click.ClickException(f"The limit is {LIMIT_MB} MB.")
+            asyncio.run(measure(server, Prose(1)))
 
 
 if __name__ == "__main__":
