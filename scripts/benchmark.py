@@ -50,7 +50,7 @@ def measure(
             os.environ.update(HOME=str(folder), MUNIN_HTTP_PORT=port)
             time_beside_server(shell, server, prose, min(rounds, 3))
     if "tools" in parts:
-        with over_stdio() as client:
+        with over_stdio("munin-memory", "stdio") as client:
             tables["Tools over stdio"] = time_tools(client, None, prose, rounds)
     if "commands" in parts:
         time_whole_store(shell, prose)

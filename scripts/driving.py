@@ -162,9 +162,9 @@ def serving() -> Iterator[Server]:
 
 
 @contextmanager
-def over_stdio() -> Iterator[Client]:
+def over_stdio(program: str, *arguments: str) -> Iterator[Client]:
     pipe = subprocess.PIPE
-    with subprocess.Popen([BIN / "munin-memory", "stdio"], stdin=pipe, stdout=pipe) as server:
+    with subprocess.Popen([BIN / program, *arguments], stdin=pipe, stdout=pipe) as server:
 
         def send(body: bytes) -> bytes:
             server.stdin.write(body + b"\n")

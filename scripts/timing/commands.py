@@ -4,13 +4,14 @@ import json
 import shlex
 import subprocess
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
 import click
-from driving import BIN, HEADERS, MEMBER, MIND, PASSWORD, PROJECTS, Prose, Server
+from driving import BIN, HEADERS, MEMBER, MIND, PASSWORD, PROJECTS, Prose, Server, over_stdio
 
 from munin_py.cli import admin, bridge, memory
 from timing.stopwatch import Stopwatch
@@ -22,6 +23,7 @@ UNTIMED = {
     *("munin-memory fetch-model", "munin-memory quickstart", "munin-memory stdio"),
     "munin-admin night undo",  # needs a night with a language model
 }
+MESSAGES = 5000
 RULES = """'[{"pattern": "shared/*", "permissions": "rw"}]'"""
 
 
@@ -121,6 +123,31 @@ def sinks(shell: Shell) -> None:
     shell.admin("sinks remove", "copy")
 
 
+def bridged(shell: Shell, prose: Prose, rounds: int) -> None:
+    shell.run("munin-bridge pair", shell.admin("pair")["string"])
+    for _ in range(rounds):
+        with ExitStack() as running:
+            with shell.watch.timing("munin-bridge", "until it answers"):
+                client = running.enter_context(over_stdio("munin-bridge"))
+            for _ in range(10):
+                with shell.watch.timing("munin-bridge", "a read"):
+                    client.use("memory_read", namespace=prose.project(), key="status")
+
+
+def chats(shell: Shell, prose: Prose) -> None:
+    def message(number: int) -> dict:
+        content = {"content_type": "text", "parts": [prose.sentence()]}
+        said = {"author": {"role": "user"}, "content": content}
+        return {"parent": str(number - 1), "message": said}
+
+    export = [
+        {"id": prose.name(), "create_time": 1.7e9, "mapping": {n: message(n) for n in range(50)}}
+        for _ in range(MESSAGES // 50)
+    ]
+    (shell.folder / "conversations.json").write_text(json.dumps(export))
+    shell.admin("import", "conversations.json", variant=f"{MESSAGES:,} ChatGPT messages")
+
+
 def registered_app(server: Server) -> str:
     body = json.dumps({"client_name": "Timed", "redirect_uris": ["http://localhost/callback"]})
     request = Request(f"{server.address}/register", body.encode(), HEADERS)
@@ -138,7 +165,8 @@ def time_beside_server(shell: Shell, server: Server, prose: Prose, rounds: int) 
         access(shell, prose)
         sinks(shell)
     shell.admin("oauth-clients remove", registered_app(server))
-    shell.run("munin-bridge pair", shell.admin("pair")["string"])
+    bridged(shell, prose, rounds)
+    chats(shell, prose)
 
 
 def time_whole_store(shell: Shell, prose: Prose) -> None:
@@ -149,7 +177,7 @@ def time_whole_store(shell: Shell, prose: Prose) -> None:
     for command in ("recovery-phrase", "backup", "drill", "doctor", "night", "night report"):
         shell.admin(command)
     shell.admin("export", "all.jsonl")
-    shell.admin("import", "all.jsonl --init --db imported/munin.db")
+    shell.admin("import", "all.jsonl --init --db imported/munin.db", variant="that export")
     shell.admin("vault start", "vault")
     for command in ("sync", "lint", "stop"):
         shell.admin(f"vault {command}")
