@@ -25,7 +25,7 @@ checks.not_a_server_error.expected-statuses = ["2xx", "4xx", 503]
 # Random names are nearly all refused, and then the other arguments would never be used.
 [parameters]
 "body.namespace" = "{PROJECTS[0]}"
-"body.key" = "note-0"
+"body.key" = "status"
 """
 
 
