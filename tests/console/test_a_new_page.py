@@ -15,8 +15,8 @@ def waterings(monkeypatch):
     names = {"Page": Page, "Visit": Visit, "web": web}
     names["thirsty"] = lambda reader: [] if done else [{"name": "fig"}]
     names["record_watering"] = lambda writer, *what: done.append(what)
-    exec(examples("extending", "python")[0], names)
-    template = DictLoader({"plants.html": examples("extending", "jinja")[0]})
+    exec(examples("architecture", "python")[-1], names)
+    template = DictLoader({"plants.html": examples("architecture", "jinja")[0]})
     monkeypatch.setattr(templates(), "loader", ChoiceLoader([templates().loader, template]))
     all_pages().append(names["page"])
     yield done

@@ -1,14 +1,18 @@
 """The manual's JSON, Markdown and Python do what the text around them says."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 from typing import Literal
 
 from munin_py.access.caller import worker
 from munin_py.memory.deleting import move_to_bin
 from munin_py.review import operation
 from munin_py.review.filing import Filing, propose_once
-from tests.manual.reading import examples
+from tests.manual.reading import ROOT, examples
 
 
 async def test_the_anchor_fires(owner):
@@ -59,7 +63,7 @@ async def test_the_status_is_tracked_where_the_configuration_says(owner):
 
 
 async def test_the_new_kind_of_proposal_is_filed_once_and_applied(munin, owner, monkeypatch):
-    _, outline, filing = examples("extending", "python")
+    outline, filing = examples("extending", "python")
     names = {**vars(operation), "Literal": Literal, "Filing": Filing, "propose_once": propose_once}
     names["move_to_bin"] = move_to_bin
     exec(outline, names)
@@ -76,3 +80,34 @@ async def test_the_new_kind_of_proposal_is_filed_once_and_applied(munin, owner, 
     (proposal,) = (await owner.call("memory_review", action="list"))["proposals"]
     await owner.call("memory_review", action="approve", proposal_id=proposal["id"])
     assert not (await owner.call("memory_query", query="felt"))["results"]
+
+
+USE_THE_ADDITIONS = """
+import asyncio
+from tests.harness import running
+
+async def main():
+    async with running() as munin:
+        await munin.owner.call("memory_water", plant="fig")
+        print((await munin.run_job("plants")).result)
+
+asyncio.run(main())
+"""
+
+
+def test_the_new_tool_and_job_need_only_their_files(tmp_path):
+    for folder in ("munin_py", "profiles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for example in examples("architecture", "python")[:2]:
+        file = tmp_path / example.partition("\n")[0].removeprefix("# ")
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(example)
+
+    said = subprocess.check_output(
+        [sys.executable, "-c", USE_THE_ADDITIONS],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        text=True,
+    )
+
+    assert said == "waterings so far: 1\n"
