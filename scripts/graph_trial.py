@@ -13,6 +13,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from filling import PREDICATES
+
 from munin_py.access.caller import local_owner
 from munin_py.graph.asserting import assert_fact
 from munin_py.graph.fact import Claim
@@ -26,7 +28,6 @@ from munin_py.tools.graph.walking import walk
 from munin_py.tools.tool import Call, Tool
 
 COUNT, BATCH, THINGS, CALLS = 100_000, 2000, 20_000, 60
-PREDICATES = ["runs_on", "depends_on", "owned_by", "stored_in", "part_of", "uses"]
 chance = random.Random(1)
 
 
