@@ -42,9 +42,7 @@ def measure(
             with server.client() as owner, server.client(key) as mind:
                 tables["Tools over HTTP"] = time_tools(owner, mind, prose, rounds)
         if "pages" in parts:
-            before = server.megabytes()
             tables["Pages"] = time_pages(server, prose, rounds)
-            print(f"Memory: {before:.0f} MB before the pages, {server.megabytes():.0f} MB after")
         if "commands" in parts:
             port = str(urlsplit(server.address).port)
             os.environ.update(HOME=str(folder), MUNIN_HTTP_PORT=port)

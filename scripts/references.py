@@ -104,8 +104,22 @@ def default(field: FieldInfo) -> str:
 def commands() -> Iterator[str]:
     yield "# Commands\n"
     yield "Every `munin-admin` command also takes the options of `munin-admin` itself.\n"
+    for context in all_commands():
+        yield from command(context)
+
+
+def all_commands() -> Iterator[click.Context]:
+    """Every program, group and command that help lists, each before those below it."""
+
+    def from_here(context: click.Context) -> Iterator[click.Context]:
+        yield context
+        if isinstance(group := context.command, click.Group):
+            for name in group.list_commands(context):
+                if not (inner := group.get_command(context, name)).hidden:
+                    yield from from_here(click.Context(inner, context, name))
+
     for name, program in {"memory": memory, "admin": admin, "bridge": bridge}.items():
-        yield from command(click.Context(program.main, info_name=f"munin-{name}"))
+        yield from from_here(click.Context(program.main, info_name=f"munin-{name}"))
 
 
 def command(context: click.Context) -> Iterator[str]:
@@ -127,10 +141,6 @@ def command(context: click.Context) -> Iterator[str]:
     ]
     if options:
         yield from ("| Option | |", "|---|---|", *(row(f"`{o}`", text) for o, text in options), "")
-    if isinstance(declared, click.Group):
-        for name in declared.list_commands(context):
-            if not (inner := declared.get_command(context, name)).hidden:
-                yield from command(click.Context(inner, context, name))
 
 
 def main() -> int:

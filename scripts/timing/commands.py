@@ -3,7 +3,6 @@
 import json
 import shlex
 import subprocess
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,8 @@ from urllib.request import Request, urlopen
 
 import click
 from driving import BIN, HEADERS, MEMBER, MIND, PASSWORD, PROJECTS, Prose, Server, over_stdio
+from references import all_commands
 
-from munin_py.cli import admin, bridge, memory
 from timing.stopwatch import Stopwatch
 
 UNTIMED = {
@@ -25,19 +24,6 @@ UNTIMED = {
 }
 MESSAGES = 5000
 RULES = """'[{"pattern": "shared/*", "permissions": "rw"}]'"""
-
-
-def all_commands() -> Iterator[str]:
-    def below(context: click.Context) -> Iterator[str]:
-        if not isinstance(group := context.command, click.Group):
-            yield context.command_path
-            return
-        for name in group.list_commands(context):
-            if not (inner := group.get_command(context, name)).hidden:
-                yield from below(click.Context(inner, context, name))
-
-    for name, program in {"memory": memory, "admin": admin, "bridge": bridge}.items():
-        yield from below(click.Context(program.main, info_name=f"munin-{name}"))
 
 
 @dataclass(frozen=True)
@@ -185,4 +171,5 @@ def time_whole_store(shell: Shell, prose: Prose) -> None:
     shell.admin("reindex", "--no-wait", variant="without embedding")
     shell.admin("backup", "--to saved", variant="to a folder")
     shell.admin("restore", f"--yes {next(shell.folder.glob('saved/*.db'))}")
-    shell.watch.require(set(all_commands()) - UNTIMED)
+    commands = {c.command_path for c in all_commands() if not isinstance(c.command, click.Group)}
+    shell.watch.require(commands - UNTIMED)

@@ -82,33 +82,29 @@ async def test_a_strict_endpoint_gets_only_the_fields_it_knows(munin, model):
     assert set(model.requests[-1]) == {"model", "messages", "max_completion_tokens"}
 
 
-async def test_a_passage_is_not_cut_in_the_middle_of_an_imported_secret(munin, owner, model):
+async def prompt_about_the_roof(munin, model, text):
+    """Each run of twenty x's becomes a key, as in an imported database, which is not scanned."""
     key = "AKIA" + "Q7RT2VX5KP4LW6ZN"
-    text = "The roof is slate. " + f"{'x' * len(key)} " * 400
-    await owner.call("memory_log", namespace="projects/shed", content=text)
-    # An imported database is not scanned for secrets.
+    await munin.owner.call("memory_log", namespace="projects/shed", content=text)
     await munin.memory.database.write(
         lambda db: db.execute("UPDATE entries SET content = ?", (text.replace("x" * 20, key),)).get
     )
     model.script = ["Slate [1]."]
-
     await answer(munin.memory, local_owner("test"), "roof")
-
-    assert "The roof is slate." in model.prompts[0]
-    assert "AKIA" not in model.prompts[0]
+    return model.prompts[0]
 
 
-async def test_imported_secrets_do_not_push_the_matching_passage_out_of_the_prompt(
-    munin, owner, model
-):
-    key, filler = "AKIA" + "Q7RT2VX5KP4LW6ZN", "Nothing happened on that day. " * 200
-    text = f"{'x' * len(key)} " * 400 + f"{filler}The roof is slate. {filler}"
-    await owner.call("memory_log", namespace="projects/shed", content=text)
-    await munin.memory.database.write(
-        lambda db: db.execute("UPDATE entries SET content = ?", (text.replace("x" * 20, key),)).get
-    )
-    model.script = ["Slate [1]."]
+async def test_a_passage_is_not_cut_in_the_middle_of_an_imported_secret(munin, model):
+    text = "The roof is slate. " + f"{'x' * 20} " * 400
 
-    await answer(munin.memory, local_owner("test"), "roof")
+    prompt = await prompt_about_the_roof(munin, model, text)
 
-    assert "The roof is slate." in model.prompts[0]
+    assert "The roof is slate." in prompt
+    assert "AKIA" not in prompt
+
+
+async def test_imported_secrets_do_not_push_the_matching_passage_out_of_the_prompt(munin, model):
+    filler = "Nothing happened on that day. " * 200
+    text = f"{'x' * 20} " * 400 + f"{filler}The roof is slate. {filler}"
+
+    assert "The roof is slate." in await prompt_about_the_roof(munin, model, text)
