@@ -45,7 +45,8 @@ def measure(
             tables["Pages"] = time_pages(server, prose, rounds)
         if "commands" in parts:
             port = str(urlsplit(server.address).port)
-            os.environ.update(HOME=str(folder), MUNIN_HTTP_PORT=port)
+            # Pairing stores credentials, which must not replace the developer's.
+            os.environ.update(HOME=str(folder), XDG_CONFIG_HOME=str(folder), MUNIN_HTTP_PORT=port)
             time_beside_server(shell, server, prose, min(rounds, 3))
     if "tools" in parts:
         with over_stdio("munin-memory", "stdio") as client:

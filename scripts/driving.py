@@ -30,6 +30,7 @@ HEADERS = {
 PROJECTS = [f"projects/p{number}" for number in range(60)]
 MEMBER, MIND, PASSWORD = "member", "mind", "only for a trial"
 LETTERS, THINGS = "aeioubdgklmnprst", 2000
+MEASURED_SETTINGS = ("MUNIN_PROFILE", "MUNIN_EMBEDDINGS_", "MUNIN_RERANKER_")
 Send = Callable[[bytes], bytes]
 
 
@@ -130,6 +131,10 @@ class Server:
 
 def use_database(path: Path) -> None:
     """Set this process's environment, which every command that it starts inherits."""
+    # A developer's own settings could send a trial's backups to a real destination, and prune it.
+    for name in list(os.environ):
+        if name.startswith("MUNIN_") and not name.startswith(MEASURED_SETTINGS):
+            del os.environ[name]
     os.environ.setdefault("MUNIN_PROFILE", "zero-appliance")
     os.environ.update(
         MUNIN_MEMORY_DB_PATH=str(path),
