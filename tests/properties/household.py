@@ -370,6 +370,7 @@ class Household:
             for entry_id, mark in list(self.ledger.written):
                 if entry_id in moved:
                     author = self.ledger.written.pop((entry_id, mark))
+                    self.ledger.moved[entry_id, mark] = author
                     # A derived note stays tied to its earlier self, so a line stays its author's.
                     if mark in lifted.content:
                         self.ledger.written[lifted.id, mark] = author if row.is_derived else "owner"

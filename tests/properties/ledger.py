@@ -72,6 +72,8 @@ class Ledger:
     """Marks that must be in no file."""
     erased: set[tuple[str, str]] = field(default_factory=set)
     """What was in `written`, and has been forgotten or purged or has left the bin."""
+    moved: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Where a lifted line stood before, which is where an earlier backup has it."""
 
     def copy(self):
         return replace(self, **{name: value.copy() for name, value in vars(self).items()})
@@ -88,6 +90,9 @@ class Ledger:
         """These need no longer be kept. Gives their marks."""
         released = {place for place, author in self.written.items() if is_released(*place, author)}
         self.erased |= released
+        self.erased |= {
+            place for place, author in self.moved.items() if is_released(*place, author)
+        }
         self.written = {p: author for p, author in self.written.items() if p not in released}
         return {mark for _, mark in released}
 
