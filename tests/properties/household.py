@@ -175,7 +175,8 @@ class Household:
 
     def release_copies(self, marks, before):
         """A forgotten line is also cut from what was made from it, whoever typed it there."""
-        self.ledger.release(lambda i, mark, _: mark in marks and before[i].is_derived)
+        derived = {row.id for row in before.values() if row.is_derived}
+        self.ledger.release(lambda i, mark, _: mark in marks and i in derived)
 
     def check(self):
         self.ledger.check(self.rows)
