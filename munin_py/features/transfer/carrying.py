@@ -31,10 +31,12 @@ from munin_py.features import installed_features
 from munin_py.features.accounts.people.floors import raise_to_floor
 from munin_py.features.backup.ownership import memory_id
 from munin_py.features.transfer.imported_items import (
+    erasures,
     forgetting_mark,
     left_the_bin_corrected,
     moved_to,
     remember,
+    remember_erasure,
     was_forgotten,
 )
 from munin_py.features.transfer.purge import purge_principal
@@ -181,12 +183,14 @@ def _forgettings(writer: Writer, old: Connection) -> int:
     places = {destination_of(str(namespace)) for _, namespace in asked}
     # The history names only the last of a chain of corrections, which comes first here.
     here = writer.db.execute("SELECT id, namespace, superseded_by FROM entries ORDER BY seq DESC")
-    gone = set[str]()
+    # These also hold what an earlier restore carried over, which is in no history.
+    gone, erased = set[str](), erasures(old)
     for entry_id, namespace, correction in here:
         if correction in expired:
             expired.add(entry_id)
         is_suspect = entry_id not in expired and destination_of(namespace) in places
-        if not is_suspect or not was_forgotten(old, entry_id):
+        is_erased = bool(erased) and forgetting_mark(entry_id) in erased
+        if not is_erased and not (is_suspect and was_forgotten(old, entry_id)):
             continue
         stays = old.execute("SELECT 1 FROM entries WHERE id = ?", (entry_id,)).get
         if not stays and not left_the_bin_corrected(old, entry_id):
@@ -196,8 +200,11 @@ def _forgettings(writer: Writer, old: Connection) -> int:
         if entry.is_live:
             gone -= _follow_move(writer, old, entry)
     forget(writer, stored_entries(writer.db, chosen, json.dumps([*gone])), guarded=False)
-    for entry_id, _ in asked:  # or an export could bring back what the backup never held
+    # Or an export, or another backup, could bring back what this one never held.
+    for entry_id, _ in asked:
         remember(writer.db, forgetting_mark(str(entry_id)))
+    for mark in erased:
+        remember_erasure(writer, mark)
     return len(gone)
 
 

@@ -76,10 +76,24 @@ def forgetting_mark(entry_id: str) -> bytes:
 
 def remember_forgotten(writer: Writer, entries: Sequence[Entry]) -> None:
     """An export made earlier must not bring these back."""
+    is_asked = writer.caller.principal != UPKEEP.principal
     for entry in entries:
-        remember(writer.db, forgetting_mark(entry.id))
-        if entry.superseded_by and writer.caller.principal == UPKEEP.principal:
+        if is_asked and not moved_to(writer.db, entry.id):
+            remember_erasure(writer, forgetting_mark(entry.id))
+        else:
+            remember(writer.db, forgetting_mark(entry.id))
+        if entry.superseded_by and not is_asked:
             remember(writer.db, fingerprint("left the bin", entry.id))
+
+
+def remember_erasure(writer: Writer, mark: bytes) -> None:
+    """A mark of what someone had erased on purpose. Only these have a time and no entry."""
+    writer.db.execute("INSERT OR REPLACE INTO imported VALUES (?, NULL, ?)", (mark, writer.now))
+
+
+def erasures(db: Connection) -> set[bytes]:
+    sql = "SELECT fingerprint FROM imported WHERE entry_id IS NULL AND updated_at NOT NULL"
+    return {mark for (mark,) in db.execute(sql)}
 
 
 def left_the_bin_corrected(db: Connection, entry_id: str) -> bool:

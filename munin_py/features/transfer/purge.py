@@ -23,7 +23,7 @@ from munin_py.core.memory.revisions import rewrite
 from munin_py.core.memory.steps import Steps
 from munin_py.features.accounts.people.principals import known_principal
 from munin_py.features.mail.letters import KIND as LETTER
-from munin_py.features.transfer.imported_items import fingerprint, remember
+from munin_py.features.transfer.imported_items import fingerprint, remember_erasure
 from munin_py.features.transfer.layout import ENTRIES, exported_tables
 from munin_py.ground.errors import Invalid
 from munin_py.ground.text.names import Scope, any_scope
@@ -70,7 +70,7 @@ def purge_principal(writer: Writer, name: str) -> Purged:
     places = any_scope([*own, *(Scope(holding_place(place.name)) for place in own)])
     db = writer.db
     # An export made earlier must not bring it back.
-    remember(db, fingerprint("purged", known_principal(writer, name).uuid))
+    remember_erasure(writer, fingerprint("purged", known_principal(writer, name).uuid))
     # Back to their senders, or whoever is next given the name would read them.
     for letter in stored_entries(db, f"kind = ? AND {places} AND owner != ?", LETTER, name):
         sender = letter.owner if find_principal(db, letter.owner) else OWNER

@@ -57,6 +57,26 @@ async def test_what_was_forgotten_stays_forgotten_and_the_rest_returns(start, ba
         assert b"zebrafish" not in stored and b"walrus" not in stored
 
 
+async def test_a_forgetting_outlasts_one_restore_after_another(start, back_up, clock, tmp_path):
+    async with start() as munin:
+        owner, export = munin.owner, tmp_path / "export.jsonl"
+        before = await back_up()
+        first = await owner.call("memory_log", **SHED, content="The zebrafish")
+        same = {"supersedes": first["id"], "expected_updated_at": first["timestamp"]}
+        second = await owner.call("memory_log", **SHED, content="The zebrafish, corrected", **same)
+        clock.advance(days=1)
+        holding = await back_up()
+        await admin("export", export)
+        await owner.delete(id=second["id"], forever=True)
+
+    for backup in (before, before, holding):
+        shutil.rmtree((await admin_json("restore", backup, "--yes"))["replacedKeptIn"])
+        await admin_json("import", export)
+
+        async with start() as munin:
+            assert b"zebrafish" not in munin.bytes_on_disk()
+
+
 async def test_access_that_was_ended_stays_ended(start, back_up):
     async with start() as munin:
         stolen, kept = [await munin.token_for("owner") for _ in range(2)]
