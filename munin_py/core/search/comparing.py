@@ -53,7 +53,7 @@ LIKE_A_CHANGE = -1.8
 MEASURED = 80
 LOOKED_UP_WORDS = 16
 # A word that occurs this often finds no rival, and reading more of it would hold up the write.
-TOO_COMMON = 40_000
+TOO_COMMON = 5000
 # Meaning is compared with this many of the latest passages and with the note's own namespace.
 # Beyond them only shared words find a rival, so that a write costs much the same in any store.
 LATEST_PASSAGES = 20_000
