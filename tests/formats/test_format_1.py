@@ -34,6 +34,7 @@ GIFT = {"namespace": "users/kim/notes", "key": "gift"}
 INDEX_DIGESTS = {
     ("marks", 3): "144dbffc8cc37cd1",
     ("plans", 1): "3ca3217e1aaac9fd",
+    ("plans", 2): "ec13178fbaffa3ad",
     ("profile", 1): "cf1cbb66a638b486",
     ("intake", 2): "55e22c8dc8e8b2ec",
     ("marks", 2): "144dbffc8cc37cd1",

@@ -12,6 +12,7 @@ from datetime import date, timedelta, tzinfo
 from enum import IntEnum, auto
 from functools import cache
 from itertools import islice, pairwise
+from operator import attrgetter
 from typing import Any
 
 from munin_py.core.memory.entry import EVENT_TAG, SYNTHESIS_TAG, Change, Entry, lineage
@@ -62,10 +63,12 @@ class Item:
     is_rough: bool
     change: str | None
     words: frozenset[str]
+    untrusted: bool
     namespace: str
     passage: int | None
     owner: str = ""
-    untrusted: bool = False
+    people: frozenset[str] = frozenset()
+    """Those whose thing it is said to be."""
 
     @property
     def order(self) -> tuple[str, int]:
@@ -116,10 +119,11 @@ def note_plans(writer: Writer, change: Change) -> None:
         days = (when.first.isoformat(), when.last.isoformat(), when.rule) if when else (None,) * 3
         words = subject_words(f"{entry.content[start:stop]} {entry.key or ''}")
         writer.db.execute(
-            "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(entry.seq, start, stop, said_at, plan.kind, *days),
                 *(bool(when and when.is_rough), plan.change, " ".join(sorted(words))),
+                entry.untrusted,
             ),
         )
 
@@ -207,7 +211,7 @@ def _select(reader: Reader, condition: str, *values: Any) -> list[Item]:
         f"""
         SELECT p.*, namespace, (
             SELECT id FROM passages WHERE entry = p.entry AND start <= p.start ORDER BY start DESC
-        ), owner, untrusted
+        ), owner
         FROM plans p CROSS JOIN {reader.entries} ON seq = p.entry
         WHERE coalesce(valid_until > ?, 1) AND {condition}
         """,
@@ -219,6 +223,8 @@ def _select(reader: Reader, condition: str, *values: Any) -> list[Item]:
         item.first = date.fromisoformat(row[0]) if row[0] else date.min
         item.last = date.fromisoformat(row[1]) if row[1] else date.max
         item.words = frozenset(row[2].split())
+        if "'" in row[2]:
+            item.people = frozenset(word[:-1] for word in item.words if word[-1] == "'")
     return items
 
 
@@ -302,7 +308,7 @@ def _as_item(reader: Reader, newer: Newer) -> Item:
     span, days = (newer.start, len(entry.content)), (date.min, date.max)
     return Item(
         0, entry.seq, *span, entry.dated_at, "former", *days, None, False, "cancels", frozenset(),
-        entry.namespace, passage,
+        False, entry.namespace, passage,
     )  # fmt: skip
 
 
@@ -336,11 +342,19 @@ def _matched_changes(reader: Reader, items: list[Item]) -> dict[int, Changed]:
         is_recent = said[0].id in by_meaning
         if not is_recent and (note.change not in PLAIN_CHANGES or not note.words & wanted_words):
             continue
-        sharing = {plan for word in note.words for plan in by_word.get(word, ())}
-        earlier = _still_ahead(reader, note, plans.values() if is_recent else sharing)
+        # In order of id, since of equally likely plans the first is taken.
+        sharing = sorted(
+            {p for word in note.words for p in by_word.get(word, ())}, key=attrgetter("id")
+        )
+        is_loose = is_recent and note.change != "restates"
         gone = {plan for plan, change in changed.items() if change.certainty is Certainty.SURE}
-        earlier = [plan for plan in earlier if plan.rule or plan.id not in gone]
-        earlier = [plan for plan in earlier if not _are_two_peoples(reader, note, plan)]
+        earlier = [
+            plan
+            for plan in _still_ahead(reader, note, plans.values() if is_loose else sharing)
+            if (plan.rule or plan.id not in gone) and not _are_two_peoples(reader, note, plan)
+        ]
+        if not earlier:
+            continue
         closeness = _closeness(reader, note, earlier) if is_recent else {}
         for plan, certainty in _changed_by(note, said, earlier, closeness):
             # Calling off the taxi to the dentist does not call off the dentist.
@@ -379,7 +393,7 @@ def _still_ahead(reader: Reader, note: Item, plans: Iterable[Item]) -> list[Item
 
 def _are_two_peoples(reader: Reader, note: Item, plan: Item) -> bool:
     """One member's "my dentist" is not another's."""
-    if note.owner == plan.owner or _people(note) & plan.words or _people(plan) & note.words:
+    if note.owner == plan.owner or note.people & plan.words or plan.people & note.words:
         return False
     return any(_OWN.search(_sentence(reader, item)) for item in (note, plan))
 
@@ -387,11 +401,6 @@ def _are_two_peoples(reader: Reader, note: Item, plan: Item) -> bool:
 def _sentence(reader: Reader, item: Item) -> str:
     query = "SELECT substr(content, ?2 + 1, ?3 - ?2) FROM entries WHERE seq = ?1"
     return str(reader.db.execute(query, (item.entry, item.start, item.stop)).get)
-
-
-def _people(item: Item) -> set[str]:
-    """Those whose thing it is said to be."""
-    return {word[:-1] for word in item.words if word[-1] == "'"}
 
 
 def _closeness(reader: Reader, note: Item, plans: list[Item]) -> dict[int | None, float]:
@@ -432,7 +441,7 @@ def _changed_by(
     for plan in {first, *same}:
         # Anyone can send a letter. And "Kim's vaccination" need not be "Kim's dentist".
         is_from_outside = note.untrusted and not plan.untrusted
-        people, shared = _people(note) & _people(plan), note.words & plan.words
+        people, shared = note.people & plan.people, note.words & plan.words
         is_name_alone = people and not former and {word.rstrip("'") for word in shared} == people
         yield plan, Certainty.POSSIBLE if is_from_outside or is_name_alone else certainty
     yield from ((plan, Certainty.POSSIBLE) for plan in rivals)
@@ -462,8 +471,6 @@ def _names(note: Item, plan: Item, *, names_its_day: bool) -> bool:
 
 
 def _could_change(note: Item, plan: Item, names_its_day: bool) -> bool:
-    if note.change == "restates" and not note.words & plan.words:
-        return False
     if note.rule and not plan.rule:
         return False
     if note.kind != "former" and (note.rule or note.first) == (plan.rule or plan.first):
@@ -472,5 +479,5 @@ def _could_change(note: Item, plan: Item, names_its_day: bool) -> bool:
     if plan.rule and not (note.rule or is_linked or note.first == date.min):
         return False
     # Kim's dentist is not Elsa's.
-    mine, theirs = _people(note), _people(plan)
+    mine, theirs = note.people, plan.people
     return not (mine and theirs) or not mine.isdisjoint(theirs) or not plan.words & note.words

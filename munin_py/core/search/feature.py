@@ -23,7 +23,7 @@ FEATURE = Feature(
     # Passages stay, so that those that read the same keep their vectors.
     indexes=[
         Index("search", 3, ["passage_words", "passage_texts", "cards"], index.follow),
-        Index("plans", 1, ["plans"], calendar.note_plans),
+        Index("plans", 2, ["plans"], calendar.note_plans),
     ],
     erasers=[index.erase, calendar.erase_plans],
     scrubbers=[word_index.merge_some],

@@ -51,7 +51,7 @@ def coming_up(reader: Reader) -> ComingUp:
     until, ended = today + timedelta(days=DAYS), left_out(reader)
     found = [
         (day, item)
-        for trust in ("NOT untrusted", "untrusted")
+        for trust in ("NOT from_outside", "from_outside")
         for day, item in planned(reader, today, until, f"{trust} AND NOT {DEMO.sql()}")
         if is_news(item, today, ended)
     ]
