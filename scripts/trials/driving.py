@@ -25,7 +25,7 @@ KEY = secrets.token_hex(32)
 HEADERS = {
     "Authorization": f"Bearer {KEY}",
     "Content-Type": "application/json",
-    "Accept": "application/json",
+    "Accept": "application/json, text/event-stream",
 }
 PROJECTS = [f"projects/p{number}" for number in range(60)]
 MEMBER, MIND, PASSWORD = "member", "mind", "only for a trial"
@@ -114,7 +114,8 @@ class Server:
                 connection.request(
                     "POST", "/mcp", body, HEADERS | {"Authorization": f"Bearer {key}"}
                 )
-                return connection.getresponse().read()
+                # Another server may answer with an event stream.
+                return connection.getresponse().read().rpartition(b"\ndata:")[2]
 
             yield Client(send)
 
