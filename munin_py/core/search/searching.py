@@ -31,6 +31,7 @@ from munin_py.core.search.vectors import Similarity, stored_space, stored_vector
 from munin_py.ground.settings.search import Searching
 
 MEASURED_FOR_SIMILAR = 100
+REMOTE_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,17 @@ async def search(memory: Memory, caller: Caller, request: Request, limit: int = 
     async def find_with(embedder: Embedder | None) -> tuple[Found, QueryVector | None]:
         if embedder is None:
             return await memory.scan(caller, find, None), None
-        vector, found = QueryVector(embedder, tidy(request.query or "")), None
-        try:
-            await asyncio.sleep(0)  # so that the model, which needs no Python, starts first
-            with suppress(NotYetEmbedded):
-                found = await memory.scan(caller, find, vector)
-            await vector.embedding
-        finally:
-            vector.embedding.cancel()
-        return found or await memory.scan(caller, find, vector), vector
+        # Or all of one credential's questions would be before another's in the model's queue.
+        async with memory.queue(caller, "search", REMOTE_AT_ONCE if embedder.chosen.url else 1):
+            vector, found = QueryVector(embedder, tidy(request.query or "")), None
+            try:
+                await asyncio.sleep(0)  # so that the model, which needs no Python, starts first
+                with suppress(NotYetEmbedded):
+                    found = await memory.scan(caller, find, vector)
+                await vector.embedding
+            finally:
+                vector.embedding.cancel()
+            return found or await memory.scan(caller, find, vector), vector
 
     try:
         found, vector = await find_with(await _embedder_for(memory, request))
