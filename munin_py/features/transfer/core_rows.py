@@ -15,10 +15,12 @@ from munin_py.core.access.minds import home as home_of_mind
 from munin_py.core.access.passwords import principal_called
 from munin_py.core.access.principals import TYPE_CEILINGS, find_principal
 from munin_py.core.access.rules import home_of, mailbox_of, parse_rules
+from munin_py.core.memory.derivations import has_written_version
 from munin_py.core.memory.entry import (
     Entry,
     stored_entry,
 )
+from munin_py.core.memory.forgetting import forget
 from munin_py.core.memory.reader import Writer
 from munin_py.core.memory.revisions import stored_form
 from munin_py.core.search.index import milliseconds
@@ -30,6 +32,7 @@ from munin_py.features.transfer.imported_items import (
     is_restored,
     note_restored,
     taken_mark,
+    was_erased,
 )
 from munin_py.features.transfer.items import Destination, Outcome
 from munin_py.features.transfer.layout import Layout
@@ -174,10 +177,22 @@ class PrincipalRow(Row):
         return "known"
 
 
+class DerivationRow(PartOfEntry):
+    def store(self, writer: Writer, destination: Destination) -> Outcome | None:
+        """What a machine made elsewhere of an entry that was forgotten here goes with it too."""
+        db = writer.db
+        if was_erased(db, str(self.values.get("source"))):
+            made = stored_entry(db, "id = ?", str(self.values.get("entry")))
+            is_brought = made and is_restored(db, fingerprint(made.id, made.updated_at))
+            if made and is_brought and not has_written_version(db, made):
+                forget(writer, [made], guarded=False)
+        return super().store(writer, destination)
+
+
 _KINDS = {
     "entries": EntryRow,
     "revisions": RevisionRow,
-    "derivations": PartOfEntry,
+    "derivations": DerivationRow,
     "mind_identity": IdentityRow,
     "mind_carried": CarriedRow,
     "changes": ChangeRow,

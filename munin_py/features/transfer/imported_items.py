@@ -96,6 +96,12 @@ def erasures(db: Connection) -> set[bytes]:
     return {mark for (mark,) in db.execute(sql)}
 
 
+def was_erased(db: Connection, entry_id: str) -> bool:
+    """Whether it was forgotten on purpose, and did not just move or leave the bin."""
+    version = version_of(db, forgetting_mark(entry_id))
+    return bool(version and version[1])
+
+
 def left_the_bin_corrected(db: Connection, entry_id: str) -> bool:
     """The history tells this only of an entry's last correction."""
     return is_known(db, fingerprint("left the bin", entry_id))

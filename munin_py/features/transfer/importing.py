@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from munin_py.core.access.caller import IMPORT_APP, Caller
+from munin_py.core.memory.forgetting import scrub
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Writer
 from munin_py.core.memory.steps import PAUSE_SECONDS, STEP_SECONDS
@@ -69,6 +70,7 @@ async def import_path(
                     if time.monotonic() > saved_at + PROGRESS_SECONDS:
                         await memory.write(caller, save_run, run, report)
                         saved_at = time.monotonic()
+            await scrub(memory)  # in case it held what was made of a forgotten entry
             state, report.bytes_stored = "done", report.bytes_total
         except (Refusal, MemoryError) as error:
             state = "failed"

@@ -80,6 +80,7 @@ def layouts_in_order(db: Connection) -> list[Layout]:
     layouts = {name: layout_of(db, name) for name in exported_tables()}
     order = TopologicalSorter[str]()
     order.add(ENTRIES, "principals", "private_homes", "floors")
+    order.add("derivations", "revisions")  # which say whether someone has written in an entry
     for name, layout in layouts.items():
         order.add(name, *(link.table for link in layout.links if link.table != name))
         if layout.declared.entry_ids:
