@@ -59,6 +59,8 @@ class Household:
         self.clock, self.ledger, self.rows = TestClock(), Ledger(), {}
         self.typed, self.story, self.expired_by_hand = 0, [], {None}
         self.backups, self.exports, self.stores = [], [], 0
+        # By export: the lines that people had ended by then. And the exports made before a restore.
+        self.ended, self.rewound = {}, set()
         self.succeeded, self.left_the_bin, self.opened = set(), set(), AsyncExitStack()
 
     @property
@@ -400,12 +402,15 @@ class Household:
         self.story.append("export")
         self.exports.append(self.folder / f"export{len(self.exports)}.jsonl")
         self.exports[-1].write_bytes(b"".join(export_chunks(self.memory, ADMIN, Selection(), {})))
+        ever = {mark for _, mark in (*self.ledger.written, *self.ledger.erased)}
+        self.ended[self.exports[-1]] = ever - in_force(self.rows)
 
     async def bring_in(self, path):
         await import_path(self.memory, ADMIN, path, Report(dry_run=False))
         before = await self.look()
         self.check()
-        self.check_in_force(before)
+        # A restore undid what people had deleted or overwritten, and the export says so again.
+        self.check_in_force(before, self.ended[path] if path in self.rewound else frozenset())
         self.check_files()
 
     async def import_earlier(self, dice):
@@ -434,6 +439,7 @@ class Household:
             return await self.back_up(dice)
         path, then = dice.choice(self.backups)
         self.story.append(f"restore {path.name}")
+        self.rewound.update(self.exports)
         await self.opened.aclose()
         await asyncio.to_thread(restore, Settings(), path, None, self.clock)
         await self.open()
