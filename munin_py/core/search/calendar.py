@@ -342,15 +342,16 @@ def _matched_changes(reader: Reader, items: list[Item]) -> dict[int, Changed]:
         is_recent = said[0].id in by_meaning
         if not is_recent and (note.change not in PLAIN_CHANGES or not note.words & wanted_words):
             continue
-        # In order of id, since of equally likely plans the first is taken.
-        sharing = sorted(
-            {p for word in note.words for p in by_word.get(word, ())}, key=attrgetter("id")
-        )
-        is_loose = is_recent and note.change != "restates"
+        if is_recent and note.change != "restates":
+            compared = list(plans.values())
+        else:
+            sharing = {plan for word in note.words for plan in by_word.get(word, ())}
+            # In order of id, since of equally likely plans the first is taken.
+            compared = sorted(sharing, key=attrgetter("id"))
         gone = {plan for plan, change in changed.items() if change.certainty is Certainty.SURE}
         earlier = [
             plan
-            for plan in _still_ahead(reader, note, plans.values() if is_loose else sharing)
+            for plan in _still_ahead(reader, note, compared)
             if (plan.rule or plan.id not in gone) and not _are_two_peoples(reader, note, plan)
         ]
         if not earlier:
