@@ -8,10 +8,11 @@ import numpy as np
 
 from munin_py.core.memory.reader import Reader
 from munin_py.core.search.arrays import Floats, Records, distinct
-from munin_py.core.search.calendar import Certainty, Changed, Item, changes_to, planned, plans_of
+from munin_py.core.search.calendar import Item, planned, plans_of
 from munin_py.core.search.candidates import Candidates
 from munin_py.core.search.hits import Ranking, Reason, hits_for, with_reason
 from munin_py.core.search.periods import Ahead, Period, find_ahead
+from munin_py.core.search.plan_changes import Certainty, Changed, changes_to
 from munin_py.core.search.request import Request
 from munin_py.core.search.vectors import Similarity
 from munin_py.ground.text.times import local_day

@@ -8,7 +8,8 @@ from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.overview import DEMO
 from munin_py.core.memory.reader import EVERYWHERE, Reader
 from munin_py.core.memory.tracking import STATUS
-from munin_py.core.search.calendar import Certainty, Changed, Item, changes_to, planned
+from munin_py.core.search.calendar import Item, planned
+from munin_py.core.search.plan_changes import Certainty, Changed, changes_to
 from munin_py.features.mail.letters import Letter, unread
 from munin_py.features.projects.commitments import RECENTLY_OVERDUE, Commitment, CommitmentQuery
 from munin_py.features.projects.project_state import ENDED
