@@ -17,6 +17,8 @@ from munin_py.core.access.principals import add_principal
 from munin_py.core.access.rules import parse_rules
 from munin_py.core.memory.scheduler import Scheduler
 from munin_py.core.memory.serving import serve_memory
+from munin_py.core.search.comparing_work import take_turn
+from munin_py.core.search.models import Models
 from munin_py.features import installed_features
 from munin_py.ground.clock import Clock
 from munin_py.ground.settings import Settings
@@ -124,6 +126,14 @@ class Munin:
                     return
                 with suppress(TimeoutError):  # another process's writes set no event
                     await asyncio.wait_for(written.wait(), 0.2)
+
+    async def until_compared(self):
+        """Wait until no entry waits to be compared with earlier ones."""
+        waiting = "SELECT 1 FROM uncompared WHERE done_by_words <= ? LIMIT 1"
+        by_meaning = (self.memory.part(Models).chosen.enabled,)
+        async with asyncio.timeout(60):
+            while await self.memory.database.write(lambda db: db.execute(waiting, by_meaning).get):
+                await take_turn(self.memory)
 
     async def run_job(self, name):
         return await self.memory.part(Scheduler).run_now(name)

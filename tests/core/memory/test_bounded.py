@@ -49,6 +49,7 @@ async def test_views_do_not_hold_the_whole_of_long_entries(start):
             await owner.call("memory_write", **note, content=f"Allergic to {n}.{LONG}")
             await owner.call("memory_log", namespace=SHED, content=f"We decided on {n}.{LONG}")
             await owner.call("memory_message", action="send", to=SHED, content=f"Hello {n}{LONG}")
+        await munin.until_compared()  # which reads them whole, and would count against a view
         for tool, arguments in VIEWS:
             await owner.call(tool, **arguments)
             with peak_megabytes() as peak:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from munin_py.core.search.comparing_work import take_turn
 from tests.core.search.test_present import ASKED, DOSE, RAISED, hits, log, state, texts
 from tests.features.profile.test_orientation import coming
 from tests.features.transfer.conftest import Transfer
@@ -23,9 +22,7 @@ def bring(munin, clock, tmp_path):
         (tmp_path / name).write_text(text)
         await Transfer(munin.memory).bring(tmp_path / name)
         await munin.until_embedded()
-        waiting = "SELECT 1 FROM uncompared LIMIT 1"
-        while await munin.memory.database.write(lambda db: db.execute(waiting).get):
-            await take_turn(munin.memory)
+        await munin.until_compared()
 
     return bring_file
 
