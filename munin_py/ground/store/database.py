@@ -56,15 +56,21 @@ def _try_again(attempts: int) -> bool:
 
 
 def _checkpoint(db: Connection, mode: int) -> bool:
-    """False if a read is in the way for longer than other writes should wait."""
-    db.set_busy_timeout(PATIENCE_MS)
+    """False if a read is in the way for longer than other writes should wait.
+
+    SQLite would wait for an old read's lock even once new reads, which are not in the way, have
+    taken it over. So each attempt gives up at once, and the next looks afresh.
+    """
+    db.set_busy_handler(None)
     try:
-        db.wal_checkpoint("main", mode)
-    except apsw.BusyError:
-        return False
+        for _ in range(PATIENCE_MS // RETRY_MS):
+            with suppress(apsw.BusyError):
+                db.wal_checkpoint("main", mode)
+                return True
+            time.sleep(RETRY_MS / 1000)
     finally:
         db.set_busy_handler(_try_again)
-    return True
+    return False
 
 
 class Checkpoints:
@@ -87,7 +93,9 @@ class Checkpoints:
             elif pages < self._insist_at:
                 db.wal_checkpoint(name)
             else:
-                self._insist_at = pages + self._grace
+                # Soon at first, and seldom once it is clear that a long read is in the way.
+                overdue = pages - self._every - self._grace
+                self._insist_at = pages + min(max(overdue, self._grace // 8), self._grace)
                 _checkpoint(db, apsw.SQLITE_CHECKPOINT_RESTART)
         return apsw.SQLITE_OK
 
