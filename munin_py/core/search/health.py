@@ -52,6 +52,8 @@ def embedding(reader: Reader) -> EmbeddingHealth:
         reason = trouble or "The model is not loaded in this process yet."
     elif models.changing and models.change_fault:
         reason = f"{models.embedder.chosen.model} is still in use. {models.change_fault}"
+    elif not models.changing and _stored_signature(db) != models.embedder.signature:
+        reason = "The model is loaded, but the database is not set up for it yet."
     else:
         reason = (
             "The model has changed, and entries are being embedded anew." if replacing else "ok"
@@ -130,7 +132,11 @@ def problems(reader: Reader) -> Iterator[Problem]:
 
 def _trouble(reader: Reader) -> str | None:
     models = reader.memory.part(Models)
-    stored = reader.db.execute("SELECT signature FROM vector_space").get
-    if models.adopted and stored != models.adopted and not models.changing:
+    if models.adopted and _stored_signature(reader.db) != models.adopted and not models.changing:
         return DISPLACED
     return models.fault
+
+
+def _stored_signature(db: Connection) -> str | None:
+    signature: str | None = db.execute("SELECT signature FROM vector_space").get
+    return signature

@@ -158,6 +158,18 @@ async def test_while_entries_are_embedded_anew_all_works_and_health_says_so(star
         assert not (await embedding(munin.owner))["reembed_in_progress"]
 
 
+async def test_health_is_not_ok_until_the_database_is_set_up_for_the_model(
+    start, endpoint, monkeypatch
+):
+    monkeypatch.setattr("munin_py.core.embedding.models.UNRELATED", ["One.", "Two.", "A slow one."])
+    async with start(**endpoint.settings) as munin:
+        health = await until_health(munin.owner, lambda health: health["embedding_available"])
+        assert "not set up" in health["status_reason"]
+
+        endpoint.go_on.set()
+        await until_health(munin.owner, lambda health: health["status_reason"] == "ok")
+
+
 async def test_a_write_and_an_edit_are_found_before_they_are_embedded(start, endpoint):
     note = {"namespace": "notes/x", "key": "k"}
     async with start(**endpoint.settings) as munin:
