@@ -273,6 +273,9 @@ class Copilot(App):
             yield terminal
             # It saves the tokens twice.
             await until(lambda: len(list(self.settings_file.parent.glob("*/*.tokens.json"))) == 2)
+        # It asks the model while it is still renewing a token, and itself refuses any call that
+        # comes before that is done. No real model is so quick.
+        self.model.seconds_to_begin = 3
 
     def tool_name(self, tool):
         return f"munin-memory-{tool}"

@@ -1,5 +1,6 @@
 """A language model that calls tools from a script, in Anthropic's, OpenAI's and Google's APIs."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -18,7 +19,7 @@ class Model:
     """Makes one call in each turn. For None, and when no calls are left, it gives its answer."""
 
     def __init__(self):
-        self.url = ""
+        self.url, self.seconds_to_begin = "", 0
         self.begin([], "")
 
     def begin(self, calls, answer):
@@ -34,6 +35,8 @@ class Model:
 
     async def anthropic(self, request):
         sent = await request.json()
+        if not self.turns:
+            await asyncio.sleep(self.seconds_to_begin)
         call = self._next_call(sent, is_turn=bool(sent.get("tools")))
         number = len(self.turns)
         if call:
