@@ -43,6 +43,7 @@ INDEX_DIGESTS = {
     ("search", 1): "2ca262beb10eda59",
     ("search", 2): "557001a5533e60ea",
     ("search", 3): "666e783d5d5b4e05",
+    ("search", 4): "48d1ed746cb07f67",
 }
 
 
@@ -196,6 +197,8 @@ async def test_an_index_that_stores_something_else_has_another_version(frozen, c
             indexes.begin(db, index)
             for entry in stored_entries(db, LIVE + " ORDER BY seq"):
                 index.follower(writer, Change("reindex", entry, entry))
+        while writer.follow_ups:
+            writer.follow_ups.pop(0)(writer)
 
     async with open_database(Settings().of(Store)) as database:
         memory = Memory(database, Settings(), clock, installed_features)

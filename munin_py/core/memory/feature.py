@@ -4,6 +4,7 @@ from datetime import time, timedelta
 
 from munin_py.core.memory import health, indexes, replacements
 from munin_py.core.memory.features import Feature, Index, Job
+from munin_py.core.memory.follow_ups import finish_writes
 from munin_py.core.memory.forgetting import empty_bin, finish_scrub
 from munin_py.core.memory.intake import keep_words
 from munin_py.core.memory.receipts import erase_answers
@@ -40,6 +41,7 @@ FEATURE = Feature(
         Derived("unset_clock"),
         Derived("deliveries"),
         Derived("receipts"),
+        Derived("follow_ups"),
         Derived("totals"),
         Derived("record_totals"),
         Derived("intake_words"),
@@ -54,6 +56,7 @@ FEATURE = Feature(
     jobs=[
         Job("empty_bin", empty_bin, lambda _: time(2, 30)),
         Job("scrub", finish_scrub, lambda _: timedelta(minutes=10)),
+        Job("finish_writes", finish_writes, lambda _: timedelta(minutes=1)),
     ],
     services=[lambda memory: memory.part(Scheduler).serve(), health.probe_storage, indexes.rebuild],
     health={

@@ -87,6 +87,8 @@ class Feature:
     """Run before each change to an entry, and may refuse it."""
     followers: Sequence[Callable[[Writer, Change], None]] = ()
     """Run after each change to an entry, in its transaction."""
+    finishers: Mapping[str, Callable[[Writer, Entry, Any], None]] = field(default_factory=dict)
+    """Go on with what a follower has put off under this name: see follow_ups.py."""
     indexes: Sequence[Index] = ()
     """Built for every store that lacks them, or has another version."""
     movers: Sequence[Callable[[Writer, Entry, Entry], None]] = ()

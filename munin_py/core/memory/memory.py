@@ -91,13 +91,22 @@ class Memory:
     async def write(
         self, caller: Caller, job: Callable[Concatenate[Writer, P], T], *a: P.args, **k: P.kwargs
     ) -> T:
-        """Run a job as one transaction. If it raises, nothing is changed."""
+        """Run a job as one transaction, then its follow-ups. If it raises, nothing changes."""
+        follow_ups: list[Callable[[Writer], None]] = []
+        result = await self._write(caller, lambda writer: job(writer, *a, **k), follow_ups)
+        with suppress(StorageFault):  # The job's changes are saved, and upkeep does the rest.
+            while follow_ups:
+                await self._write(caller, follow_ups.pop(0), follow_ups)
+        return result
 
+    async def _write(
+        self, caller: Caller, job: Callable[[Writer], T], follow_ups: list[Callable[[Writer], None]]
+    ) -> T:
         def transaction(db: Connection) -> T:
-            writer = Writer(db, caller, self._now(db), self)
+            writer = Writer(db, caller, self._now(db), self, follow_ups)
             track_clock(writer)
             deliver_due(writer)
-            return job(writer, *a, **k)
+            return job(writer)
 
         async with self.queue(caller, "write"):
             result = await self.database.write(transaction)

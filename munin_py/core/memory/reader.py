@@ -1,6 +1,7 @@
 """One caller's sight of the store during one transaction. Every read takes one."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -145,5 +146,9 @@ class Reader:
         return dict(rows.fetchall())  # type: ignore[arg-type]
 
 
+@dataclass(frozen=True)
 class Writer(Reader):
     """A reader inside the write transaction."""
+
+    follow_ups: list[Callable[["Writer"], None]] = field(default_factory=list)
+    """To run once this has committed, each as a transaction: see follow_ups.py."""

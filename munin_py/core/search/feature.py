@@ -20,9 +20,10 @@ FEATURE = Feature(
         )
     ],
     followers=[index.follow, calendar.note_plans],
+    finishers={word_index.WORDS: index.add_words},
     # Passages stay, so that those that read the same keep their vectors.
     indexes=[
-        Index("search", 3, ["passage_words", "passage_texts", "cards"], index.follow),
+        Index("search", 4, ["passage_words", "passage_texts", "cards"], index.follow),
         Index("plans", 2, ["plans"], calendar.note_plans),
     ],
     erasers=[index.erase, calendar.erase_plans],

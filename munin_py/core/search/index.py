@@ -6,7 +6,7 @@ docs/search-index.md describes the tables.
 import hashlib
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from enum import IntFlag, auto
 from itertools import islice
@@ -15,9 +15,10 @@ from typing import Literal, NamedTuple
 from apsw import Connection
 
 from munin_py.core.memory.entry import Change, Entry
+from munin_py.core.memory.follow_ups import put_off
 from munin_py.core.memory.reader import Writer
 from munin_py.core.search import cues
-from munin_py.core.search.word_index import order_merge, set_words
+from munin_py.core.search.word_index import WORDS, order_merge, set_words
 from munin_py.ground.text import words as analysis
 from munin_py.ground.text.dates import full_dates
 from munin_py.ground.text.english import SAYS_WHEN, STOP_WORDS
@@ -51,6 +52,10 @@ OPENING_MARK = "^"
 OPENING_WORDS = 3
 # Stands between the parts of a passage's index text, so that no phrase matches across them.
 DIVIDER = "@"
+
+# Indexed in one transaction. The longest entry has about as many in prose, and 100,000 in Chinese.
+TERMS_AT_ONCE = 20_000
+USUAL_TERMS = 100  # of a passage
 
 INDEX_TABLES = (
     *("shelves", "passages", "cards", "sketches", "vectors", "unembedded", "set_aside"),
@@ -113,8 +118,13 @@ def put_record(db: Connection, table: Table, passage: int, record: bytes) -> Non
     with db.blob_open("main", table, "records", block, True) as records:
         records.seek(slot * len(record))
         records.write(record)
-    if table != "next_sketches":  # The others are kept in memory, by this process and by others.
-        db.execute("INSERT INTO index_changes (passage) VALUES (?)", (passage,))
+    if table != "next_sketches":
+        _note_change(db, passage)
+
+
+def _note_change(db: Connection, passage: int) -> None:
+    """For the copy that each process keeps in memory."""
+    db.execute("INSERT INTO index_changes (passage) VALUES (?)", (passage,))
 
 
 def clear_record(db: Connection, table: Table, passage: int) -> None:
@@ -159,6 +169,12 @@ IN_CHAT = Trait.BY_USER | Trait.BY_ASSISTANT
 ROLES = {"role:user": Trait.BY_USER, "role:assistant": Trait.BY_ASSISTANT}
 
 
+class Analysed(NamedTuple):
+    text: str
+    words: list[str]
+    traits: Trait
+
+
 def follow(writer: Writer, change: Change) -> None:
     if change.before and not (change.after and change.after.seq == change.before.seq):
         _unindex(writer, change.before.seq)
@@ -198,18 +214,17 @@ def index(writer: Writer, entry: Entry, *, same_text: bool) -> None:
         by_digest = {digest: passage for passage, digest in stored.items()}
         unchanged = [by_digest.pop(digest, None) for digest in digests]
     first = db.execute("SELECT id FROM passages WHERE entry = ? AND start = 0", (entry.seq,)).get
+    unworded = _unworded(db, entry.seq) if stored else {}
     spare = stored.copy()
     for passage in filter(None, unchanged):
         del spare[passage]
 
-    texts = [entry.content[span.start : span.stop] for span in spans]
-    words = [analysis.words(text) for text in texts]
-    entry_words = min(sum(map(len, words)), 65_535)
+    analyses = [_analysed(entry, span) for span in spans]
+    entry_words = min(sum(len(analysed.words) for analysed in analyses), 65_535)
     of_entry = (milliseconds(entry.dated_at), entry.seq, _shelf(db, entry), entry_words)
-    indexed: dict[int, str | None] = {}
-    for span, digest, kept, text, found in zip(
-        spans, digests, unchanged, texts, words, strict=True
-    ):
+    reworded: dict[int, Analysed] = {}
+    room = TERMS_AT_ONCE - USUAL_TERMS * len(spare)  # Taking words out costs as much.
+    for span, digest, kept, analysed in zip(spans, digests, unchanged, analyses, strict=True):
         # Ids are used again, or a status rewritten daily would leave a trail of empty cards.
         reused = kept or (spare.popitem()[0] if spare else None)
         if reused and not kept:
@@ -218,17 +233,56 @@ def index(writer: Writer, entry: Entry, *, same_text: bool) -> None:
             "REPLACE INTO passages VALUES (?, ?, ?, ?, ?)", (reused, entry.seq, *span, digest)
         )
         passage = db.last_insert_rowid()
-        traits = _traits(entry, span, text, found)
         # Only the first passage is found by more than its own text.
-        if same_text or not kept or span.start == 0 or kept == first:
-            indexed[passage] = _index_text(entry, text, found, traits)
-        put_record(db, "cards", passage, CARD.pack(*of_entry, min(len(found), 255), traits))
+        if same_text or not kept or span.start == 0 or kept == first or kept in unworded:
+            reworded[passage] = analysed
+        card = CARD.pack(*of_entry, min(len(analysed.words), 255), analysed.traits)
+        put_record(db, "cards", passage, card)
         if kept:  # Its level may have changed, and with it whether it may be sent away.
             retry_set_aside(db, passage)
         if not kept or stored[kept] != digest:
             db.execute("INSERT OR IGNORE INTO unembedded VALUES (?)", (passage,))
-    set_words(writer, entry.seq, indexed | dict.fromkeys(spare))
+    indexed = _first_index_texts(writer, entry, reworded.items(), room)
+    set_words(writer, entry.seq, dict.fromkeys([*reworded, *spare]) | indexed)
     _drop_passages(db, spare)
+
+
+def add_words(writer: Writer, entry: Entry, _: object) -> None:
+    """Index more of the passages whose words were put off."""
+    spans = _unworded(writer.db, entry.seq)
+    waiting = ((passage, _analysed(entry, span)) for passage, span in spans.items())
+    indexed = _first_index_texts(writer, entry, waiting, TERMS_AT_ONCE)
+    set_words(writer, entry.seq, indexed)
+    for passage in indexed:
+        _note_change(writer.db, passage)
+
+
+def _unworded(db: Connection, seq: int) -> dict[int, Span]:
+    query = """
+        SELECT id, start, stop FROM passages p
+        WHERE entry = ? AND NOT EXISTS (SELECT 1 FROM passage_texts WHERE id = p.id)
+    """
+    return {passage: Span(start, stop) for passage, start, stop in db.execute(query, (seq,))}
+
+
+def _first_index_texts(
+    writer: Writer, entry: Entry, passages: Iterable[tuple[int, Analysed]], room: int
+) -> dict[int, str]:
+    """Until they have this many terms, and at least the one with the tags. The rest wait."""
+    texts: dict[int, str] = {}
+    for passage, analysed in passages:
+        if texts and room < 0:
+            put_off(writer, WORDS, entry.seq)
+            break
+        texts[passage] = _index_text(entry, *analysed)
+        room -= texts[passage].count(" ")
+    return texts
+
+
+def _analysed(entry: Entry, span: Span) -> Analysed:
+    text = entry.content[span.start : span.stop]
+    words = analysis.words(text)
+    return Analysed(text, words, _traits(entry, span, text, words))
 
 
 def retry_set_aside(db: Connection, passage: int | None = None) -> None:

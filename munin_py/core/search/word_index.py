@@ -6,7 +6,8 @@ deleted, and if their entry is ever forgotten, the index is merged, which drops 
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import cast
 
@@ -14,18 +15,25 @@ import apsw
 from apsw import Connection
 
 from munin_py.core.memory.entry import Entry
+from munin_py.core.memory.follow_ups import waiting_for
 from munin_py.core.memory.indexes import unfinished
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.ground.store.notes import get_note, set_note
 from munin_py.ground.text.words import words
 
-# The same as the index's, in 0097_erasable_words.sql.
+# These two are the same as the index's, in 0097_erasable_words.sql.
 TOKENIZER = ("porter", ["ascii", "tokenchars", "_+#~@^"])
+SEGMENTS_MERGED = 8
 MOST_ERASED = 32
 MERGE_DUE = "merge_due"
 MERGED_PAGES = 1000
 MOST_REBUILT = 1000
+# The name under which a long entry's words are put off.
+WORDS = "words"
+# FTS5 merges as it writes, in proportion. Past this many characters that is done afterwards.
+LARGE_CHANGE_CHARS = 50_000
+SEGMENTS_BEHIND, MOST_MERGE_STEPS = 12, 30
 END_WORDS, TELLING_LETTERS = 8, 8
 
 
@@ -36,24 +44,47 @@ def stems(db: Connection, words: list[str]) -> list[str]:
     return [stem for (stem,) in cast(list[tuple[str]], found)]
 
 
-def set_words(writer: Writer, seq: int, texts: dict[int, str | None]) -> None:
+def set_words(writer: Writer, seq: int, texts: Mapping[int, str | None]) -> None:
     """Index these passages of an entry under their new texts. None takes one out."""
     db = writer.db
     query = "SELECT t.* FROM json_each(?) CROSS JOIN passage_texts t ON t.id = value"
     stored: dict[int, str] = dict(db.execute(query, (json.dumps(sorted(texts)),)))
-    if outdated := {passage: text for passage, text in stored.items() if text != texts[passage]}:
+    outdated = {passage: text for passage, text in stored.items() if text != texts[passage]}
+    added = {at: text for at, text in sorted(texts.items()) if text and text != stored.get(at)}
+    is_large = sum(map(len, [*outdated.values(), *added.values()])) > LARGE_CHANGE_CHARS
+    if is_large:
+        _command(db, "automerge", 0)
+    if outdated:
         _delete(writer, seq, outdated)
     db.executemany(
         """
         INSERT INTO passage_texts VALUES (:id, :words);
         INSERT INTO passage_words (rowid, words) VALUES (:id, :words)
         """,
-        [
-            {"id": passage, "words": text}
-            for passage, text in sorted(texts.items())
-            if text not in (None, stored.get(passage))
-        ],
+        [{"id": passage, "words": text} for passage, text in added.items()],
     )
+    if is_large:
+        _command(db, "flush")
+        _command(db, "automerge", SEGMENTS_MERGED)
+    is_due = _is_merge_due(db) if is_large else _is_merge_behind(db)
+    if is_due and _merge_ahead not in writer.follow_ups:
+        writer.follow_ups.insert(0, _merge_ahead)
+
+
+def _is_merge_due(db: Connection) -> bool:
+    return any(segments >= SEGMENTS_MERGED for _, segments in _levels(db))
+
+
+def _is_merge_behind(db: Connection) -> bool:
+    """Short writes merge little. At 16 segments on a level, one of them would have to do it all."""
+    return any(merging and segments >= SEGMENTS_BEHIND for merging, segments in _levels(db))
+
+
+def _merge_ahead(writer: Writer, steps: int = MOST_MERGE_STEPS) -> None:
+    _command(writer.db, "usermerge", SEGMENTS_MERGED)
+    _command(writer.db, "merge", MERGED_PAGES)
+    if steps > 1 and _is_merge_due(writer.db):
+        writer.follow_ups.insert(0, partial(_merge_ahead, steps=steps - 1))
 
 
 class Erasures:
@@ -107,7 +138,8 @@ def entries_like(reader: Reader, lines: set[str]) -> set[int]:
             longest = sorted(end if is_telling else found, key=len)[-END_WORDS // 2 :]
             ends.add(" ".join(f'"{word}"' for word in longest))
     query = "SELECT entry FROM passage_words (?) w CROSS JOIN passages p ON p.id = w.rowid"
-    return {seq for end in ends - {""} for (seq,) in db.execute(query, (end,))}
+    unindexed = waiting_for(reader, WORDS)
+    return unindexed | {seq for end in ends - {""} for (seq,) in db.execute(query, (end,))}
 
 
 def order_merge(db: Connection, forgotten: Sequence[Entry]) -> None:

@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import time, timedelta, tzinfo
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from munin_py.core.access.caller import worker
 from munin_py.core.memory.entry import SYNTHESIS_TAG, Change, Entry, lineage
+from munin_py.core.memory.follow_ups import put_off, take_back
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.versions import restore_id
 from munin_py.features.graph.asserting import assert_fact, withdraw_support
 from munin_py.features.graph.beliefs import Beliefs
-from munin_py.features.graph.fact import KIND, Claim
+from munin_py.features.graph.fact import KIND, Claim, Fact
 from munin_py.features.graph.mentions import own_name, prose_of
 from munin_py.features.graph.names import WIKILINK, key_of
 from munin_py.ground.errors import Refusal
@@ -23,6 +24,9 @@ from munin_py.ground.text.names import Scope
 from munin_py.ground.text.times import local_time, parse_time
 
 MOST_FIELDS = 200
+# Each is a write of its own, so a note that changes more has them done in further transactions.
+FIELDS_AT_ONCE = 30
+FIELDS = "fields"
 VALID = "valid"
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9]+")
 _FIELD = re.compile(r"\[(\w[\w -]{0,79}):: *+(\[\[[^\[\]\n]{1,400}\]\]|[^\[\]\n]{1,500}) *+\]")
@@ -49,13 +53,35 @@ def follow_fields(writer: Writer, change: Change) -> None:
     if after and after.has_tag(SYNTHESIS_TAG):
         return
     old, new = _fields(before) if before else [], _fields(after) if after else []
-    if before and (dropped := [field for field in old if field not in new]):
-        _withdraw(writer, dropped, before, is_gone=after is None)
-    if after and new and before is None and change.action == "restore":
+    if not (old or new):
+        return
+    unsupported, untaken = (before and take_back(writer, FIELDS, before.seq)) or ([], [])
+    taken = {field for place, field in enumerate(old) if place not in untaken}
+    if before and (dropped := taken.difference(new)):
+        unsupported += _facts_from(writer, before, dropped, binned=False)
+    untaken = [place for place, field in enumerate(new) if field not in taken]
+    if after is None:
+        _withdraw(writer, unsupported, is_gone=True)
+        return
+    if new and before is None and change.action == "restore":
         _bring_back(writer, after, new)
-    for field in new:
-        if after and field not in old:
-            _take(writer, field, after)
+    if len(unsupported) + len(untaken) > FIELDS_AT_ONCE:
+        put_off(writer, FIELDS, after.seq, [unsupported, untaken])
+    else:
+        follow_more_fields(writer, after, [unsupported, untaken])
+
+
+def follow_more_fields(writer: Writer, entry: Entry, rest: list[Any]) -> None:
+    """`rest` has the ids of the facts to withdraw, and then the places of the fields to take."""
+    unsupported, untaken = rest
+    _withdraw(writer, unsupported[:FIELDS_AT_ONCE], is_gone=False)
+    room = max(FIELDS_AT_ONCE - len(unsupported), 0)
+    is_stated = entry.is_live and not entry.has_tag(SYNTHESIS_TAG)
+    for place, field in enumerate(_fields(entry) if is_stated and untaken[:room] else ()):
+        if place in untaken[:room]:
+            _take(writer, field, entry)
+    if len(unsupported) + len(untaken) > FIELDS_AT_ONCE:
+        put_off(writer, FIELDS, entry.seq, [unsupported[FIELDS_AT_ONCE:], untaken[room:]])
 
 
 def with_fields(reader: Reader, entry: Entry) -> Entry:
@@ -141,7 +167,9 @@ def _unhindered(writer: Writer, principal: str) -> Writer:
     return writer.acting_as(replace(worker(principal, everything=True), app=app))
 
 
-def _facts_from(writer: Writer, entry: Entry, fields: list[Written], *, binned: bool) -> list[str]:
+def _facts_from(
+    writer: Writer, entry: Entry, fields: Iterable[Written], *, binned: bool
+) -> list[str]:
     """The ids of the facts that these fields gave, in this or any other version of the entry."""
     rows = writer.db.execute(
         """
@@ -156,28 +184,38 @@ def _facts_from(writer: Writer, entry: Entry, fields: list[Written], *, binned: 
     return list(dict.fromkeys(row[0] for row in rows if row[1:] in stated))
 
 
-def _withdraw(writer: Writer, fields: list[Written], entry: Entry, *, is_gone: bool) -> None:
-    """Their facts go, and are made anew from any other place that states them."""
+def _withdraw(writer: Writer, fact_ids: list[str], *, is_gone: bool) -> None:
+    """They go, and are made anew from any other place that states them."""
+    if not fact_ids:
+        return
     writer = _unhindered(writer, writer.caller.principal)
-    withdrawn = set()
-    for fact_id in _facts_from(writer, entry, fields, binned=False):
+    gone: list[Fact] = []
+    for fact_id in dict.fromkeys(fact_ids):
         if fact := Beliefs(writer).by_id(fact_id):
             with suppress(Refusal), writer.db:
                 withdraw_support(writer, fact, to_bin=is_gone)
-                withdrawn.add((fact.subject_key, fact.predicate_key, fact.object_key))
-    if not withdrawn:
+                gone.append(fact)
+    if not gone:
         return
-    # One word of each value spares most entries a closer look.
-    words = {max(_PLAIN_WORD.findall(field.object), key=len, default="") for field in fields}
-    may_state_one = """
-        namespace = ? AND instr(content, '::')
-        AND EXISTS (SELECT 1 FROM json_each(?) WHERE content LIKE '%' || value || '%')
+    withdrawn = {(fact.subject_key, fact.predicate_key, fact.object_key) for fact in gone}
+    for other in _that_may_state(writer, gone):
+        for field in _fields(other):
+            if field.words in withdrawn:
+                _take(_unhindered(writer, other.writer), field, other)
+
+
+def _that_may_state(reader: Reader, facts: list[Fact]) -> Iterator[Entry]:
+    """Of the facts' namespace. One word of each value spares most entries a closer look."""
+    words = {max(_PLAIN_WORD.findall(fact.object), key=len, default="").lower() for fact in facts}
+    listed = """
+        SELECT json_group_array(seq) FROM entries INDEXED BY entries_with_fields
+        WHERE namespace = ? AND instr(content, '::')
     """
-    for other in writer.select(may_state_one, entry.namespace, json.dumps([*words])):
-        if not other.has_tag(SYNTHESIS_TAG):
-            for field in _fields(other):
-                if field.words in withdrawn:
-                    _take(_unhindered(writer, other.writer), field, other)
+    for seq in json.loads(reader.db.execute(listed, (facts[0].namespace,)).get):
+        for entry in reader.select("seq = ?", seq):
+            text = entry.content.lower()
+            if not entry.has_tag(SYNTHESIS_TAG) and any(word in text for word in words):
+                yield entry
 
 
 def _bring_back(writer: Writer, entry: Entry, fields: list[Written]) -> None:

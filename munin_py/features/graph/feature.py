@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from munin_py.core.memory.features import Feature, Index
 from munin_py.core.memory.reader import Reader
-from munin_py.features.graph.dataview import follow_fields
+from munin_py.features.graph.dataview import FIELDS, follow_fields, follow_more_fields
 from munin_py.features.graph.fact_answers import pinned_facts
 from munin_py.features.graph.links import follow_corrections, move_links
 from munin_py.features.graph.mentions import note_mentions
@@ -22,6 +22,7 @@ FEATURE = Feature(
     tables=[Exported("facts"), Exported("links"), Derived("mentions")],
     movers=[move_links],
     followers=[note_mentions, follow_corrections, follow_fields],
+    finishers={FIELDS: follow_more_fields},
     indexes=[Index("mentions", 1, ["mentions"], note_mentions)],
     search_steps=[refine_search],
     orientation=[pinned_facts],

@@ -5,6 +5,8 @@ The word index stores what `words` and `other_forms` give, so a change to them c
 
 import re
 import unicodedata
+from itertools import pairwise
+from operator import add
 
 from munin_py.ground.text.english import BASE_FORMS, STOP_WORDS
 
@@ -51,13 +53,16 @@ def split(text: str) -> list[str]:
     found: list[str] = []
     for match in WORD.finditer(folded):
         run = match[1]
-        found += [run[at : at + 2] for at in range(max(1, len(run) - 1))] if run else [match[0]]
+        found += map(add, run, run[1:]) if run and len(run) > 1 else [match[0]]
     return found
 
 
 def words(text: str) -> list[str]:
     """As `split`, with irregular forms made regular: went becomes go."""
-    return [BASE_FORMS.get(word, word)[:LONGEST_WORD] for word in split(text)]
+    found = split(text)
+    regular = list(map(BASE_FORMS.get, found, found))
+    is_too_long = max(map(len, regular), default=0) > LONGEST_WORD
+    return [word[:LONGEST_WORD] for word in regular] if is_too_long else regular
 
 
 def significant_words(text: str) -> set[str]:
@@ -99,12 +104,16 @@ def humps(text: str) -> list[str]:
 
 def tails(found: list[str]) -> list[str]:
     """The endings of long words, so that a compound is found by any of its later parts."""
-    endings = []
-    for word in dict.fromkeys(found):
-        if not word.isascii() and IS_UNSPACED(word):
-            endings.append(TAIL_MARK + word[-1])
-        elif len(word) in COMPOUND_LENGTHS and word.isalpha():
-            endings += [TAIL_MARK + word[at:] for at in range(3, len(word) - SHORTEST_PART + 1)]
+    endings = [
+        TAIL_MARK + word[at:]
+        for word in dict.fromkeys(found)
+        if len(word) in COMPOUND_LENGTHS and word.isalpha()
+        for at in range(3, len(word) - SHORTEST_PART + 1)
+    ]
+    if not "".join(found).isascii():
+        # In a script without spaces, each character but the last of a run begins a pair already.
+        last = [word for word, then in pairwise([*found, " "]) if word[-1] != then[0]]
+        endings += [TAIL_MARK + word[-1] for word in dict.fromkeys(filter(IS_UNSPACED, last))]
     return endings
 
 

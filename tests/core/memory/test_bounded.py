@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+import random
 from functools import partial
 
+import apsw
 import pytest
 
 from munin_py.core.access.caller import local_owner
 from munin_py.core.access.levels import Level
 from munin_py.core.access.principals import add_principal
 from munin_py.core.memory.committing import revise
+from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.indexes import all_indexes, begin, rebuild
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.steps import in_steps
+from munin_py.core.memory.writing import save
 from munin_py.core.search.query_vector import QueryVector
 from munin_py.features.accounts.people.floors import change_floor
 from munin_py.features.guard import checking
@@ -300,3 +304,108 @@ async def test_a_query_s_vector_is_there_as_soon_as_it_is_made_however_busy_the_
     vector = QueryVector(Instant(), "roof")
     await asyncio.sleep(0)
     assert vector.result() == ([1.0], {})
+
+
+def chinese(start):
+    return "".join(chr(0x4E00 + (start + n) * 7919 % 20_000) for n in range(60_000))
+
+
+def fields(numbers):
+    return "".join(f"[[shed]] [holds:: tool{n}]\n" for n in numbers)
+
+
+async def held(munin):
+    query = """
+        SELECT object FROM facts CROSS JOIN entries ON seq = entry
+        WHERE superseded_by IS NULL AND deleted_at IS NULL
+    """
+    return sorted(await munin.memory.database.read(lambda db: db.execute(query).fetchall()))
+
+
+def tools(numbers):
+    return sorted((f"tool{n}",) for n in numbers)
+
+
+async def is_found(owner, query):
+    return bool((await owner.call("memory_query", query=query, entry_type="state"))["results"])
+
+
+async def test_others_write_while_a_long_text_is_indexed_and_it_is_found_once_saved(munin, owner):
+    note = {"namespace": SHED, "key": "long"}
+    await owner.call("memory_write", **note, content=chinese(0) + " walnut")
+    assert await is_found(owner, "walnut")
+    assert not await is_found(owner, "juniper")
+
+    work = asyncio.ensure_future(
+        owner.call("memory_write", **note, content=chinese(77) + " juniper")
+    )
+    assert len(await seen_meanwhile(munin, work, "SELECT count(*) FROM passage_texts")) > 2
+    assert await is_found(owner, "juniper")
+    assert not await is_found(owner, "walnut")
+
+
+async def test_others_write_while_many_fields_become_facts(munin, owner):
+    note = {"namespace": SHED, "key": "stock"}
+    await owner.call("memory_write", **note, content=fields(range(70)))
+    work = asyncio.ensure_future(owner.call("memory_write", **note, content=fields(range(35, 105))))
+    assert len(await seen_meanwhile(munin, work, "SELECT count(*) FROM entries")) > 2
+    assert await held(munin) == tools(range(35, 105))
+
+
+@pytest.mark.parametrize("then", ["upkeep", "the same again", "another text", "deleting"])
+async def test_a_write_that_was_cut_short_is_finished(munin, owner, then):
+    def save_and_no_more(writer):
+        save(writer, Draft(SHED, "stock", content=text))
+        writer.follow_ups.clear()
+
+    note = {"namespace": SHED, "key": "stock"}
+    text, stated = fields(range(20, 60)) + chinese(0) + " walnut", range(20, 60)
+    await owner.call("memory_write", **note, content=fields(range(40)))
+    await munin.memory.write(ADMIN, save_and_no_more)
+    assert not await is_found(owner, "walnut")
+    assert await held(munin) == tools(range(40))
+
+    if then == "upkeep":
+        await munin.run_job("finish_writes")
+    elif then == "the same again":
+        await owner.call("memory_write", **note, content=text)
+    elif then == "another text":
+        stated = [*range(10), *range(50, 55)]
+        await owner.call("memory_write", **note, content=fields(stated) + "walnut")
+    else:
+        stated = []
+        await owner.delete(**note)
+
+    assert await held(munin) == tools(stated)
+    assert await is_found(owner, "walnut") == (then != "deleting")
+
+
+async def test_forgetting_finds_a_copy_in_a_text_whose_indexing_was_cut_short(munin, owner):
+    def save_and_no_more(writer):
+        save(writer, Draft(SHED, "long", content=f"{chinese(0)}\n{line}"))
+        writer.follow_ups.clear()
+
+    line = "The spare key lies under the third flowerpot by the gate."
+    logged = await owner.call("memory_log", namespace=SHED, content=line)
+    await munin.memory.write(ADMIN, save_and_no_more)
+
+    assert "long" in json.dumps(await owner.delete(id=logged["id"], forever=True))
+
+
+async def test_no_write_is_left_to_merge_the_words_of_many_long_ones(munin, owner):
+    def count_page(change, database, table, row):
+        pages[-1] += (change, table) == (apsw.SQLITE_INSERT, "passage_words_data")
+
+    def count_pages(db):
+        db.set_update_hook(count_page)
+        db.set_commit_hook(lambda: pages.append(0) or False)
+
+    pages, chance = [0], random.Random(1)
+    await munin.memory.database.write(count_pages)
+    for _ in range(10):
+        text = " ".join("".join(chance.choices("aeioubdgklm", k=40)) for _ in range(2400))
+        await owner.call("memory_log", namespace=SHED, content=text)
+    for numbers in (range(200), range(200, 400)):
+        await owner.call("memory_log", namespace=SHED, content=fields(numbers))
+
+    assert 1000 <= max(pages) < 2500

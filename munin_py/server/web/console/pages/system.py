@@ -42,6 +42,7 @@ JOB_NAMES = {
     "night": "Tidying at night",
     "restore_drill": "Trying out a backup",
     "scrub": "Wiping what was forgotten",
+    "finish_writes": "Finishing long notes that were cut short",
     "sinks": "Sending changes to other programs",
     "tidy_inbox": "Clearing old proposals",
     "usage_retention": "Clearing old statistics",
