@@ -67,7 +67,7 @@ class Remembering:
     async def query_with_words(self, text: str) -> tuple:
         return await self._once(self._model.query_with_words, text)
 
-    async def passages(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+    async def passages(self, texts: Sequence[str]) -> np.ndarray:
         return np.concatenate([await self._once(self._model.passages, [text]) for text in texts])
 
     async def judge(self, query: str, texts: Sequence[str]) -> list[float]:

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -93,6 +93,10 @@ class LocalEmbedder:
         thread = self._queries if urgent else self._passages
         # One hop for each text, so that stopping never waits for a whole batch.
         return np.stack([await _infer(thread, self._vector, text) for text in texts])
+
+    def begin(self, text: str, then: Callable[[Floats], T]) -> Future[T]:
+        """As urgent as a query, and from any thread."""
+        return self._queries.submit(lambda: then(self._vector(text)))
 
     async def rest(self) -> None:
         await _infer(self._passages, self._network.rest)

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
@@ -72,10 +74,18 @@ class Embedder:
         kept = slice(self.chosen.dimensions)
         return self._unit(vector[None]).ravel(), {word: v[kept] for word, v in by_word.items()}
 
-    async def passages(self, texts: Sequence[str], *, urgent: bool = False) -> Floats:
-        """Urgent ones, for which a caller waits, do not queue behind the background's."""
+    async def passages(self, texts: Sequence[str]) -> Floats:
         prefixed = [self.chosen.passage_prefix + text for text in texts]
-        return self._unit(await self._backend.embed(prefixed, urgent=urgent))
+        return self._unit(await self._backend.embed(prefixed, urgent=False))
+
+    def begin_passage(self, text: str) -> Future[Floats] | None:
+        """For a thread that has other work meanwhile. None unless the model is in this process."""
+        if isinstance(self._backend, local.LocalEmbedder):
+            with suppress(RuntimeError):  # It has just been closed.
+                return self._backend.begin(
+                    self.chosen.passage_prefix + text, lambda v: self._unit(v[None]).ravel()
+                )
+        return None
 
     async def rest(self) -> None:
         """Free working memory, after a stretch of passages."""

@@ -35,7 +35,11 @@ class Saved:
 
 
 def save(writer: Writer, draft: Draft) -> Saved:
-    saved = rehearse(writer, draft)
+    return save_rehearsed(writer, draft, rehearse(writer, draft))
+
+
+def save_rehearsed(writer: Writer, draft: Draft, saved: Saved) -> Saved:
+    """The second half of `save`, for what `rehearse` has just returned in this transaction."""
     commit(writer, Change(saved.action, saved.previous, saved.entry))
     if draft.sources:
         tie(writer.db, saved.entry, draft.sources)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -132,8 +132,13 @@ class Guess:
     """False if it is only good for a hint: see `Rival.may_hold_beside`."""
 
 
-def guess(reader: Reader, entry: Entry) -> list[Guess]:
-    """What the entry may replace, likeliest first, of all that the caller may see and change."""
+def guess(
+    reader: Reader, entry: Entry, store_vector: Callable[[], None] | None = None
+) -> list[Guess]:
+    """What the entry may replace, likeliest first, of all that the caller may see and change.
+
+    If the model is still at work on the entry, `store_vector` is called as late as can be.
+    """
     if entry.has_tag("role:assistant"):  # In an imported chat, only the person tells of changes.
         return []
     # The items of a list are alike by nature, and their order says nothing of their age.
@@ -144,7 +149,7 @@ def guess(reader: Reader, entry: Entry) -> list[Guess]:
     if is_a_turn and not {"change", "end"} & clues_of(entry.content[:SHORT_CHARS]).classes:
         return []
     with earlier_than(reader, entry) as candidates:
-        guesses = _guess(reader, entry, candidates)
+        guesses = _guess(reader, entry, candidates, store_vector)
     share = OF_A_TURN if is_a_turn else 1
     return [replace(each, chance=each.chance * share) for each in guesses]
 
@@ -167,15 +172,20 @@ def _is_a_turn(reader: Reader, entry: Entry) -> bool:
     return len(speakers) > 1 and is_conversation([log.content for log in logs])
 
 
-def _guess(reader: Reader, entry: Entry, candidates: Candidates) -> list[Guess]:
+def _guess(
+    reader: Reader, entry: Entry, candidates: Candidates, store_vector: Callable[[], None] | None
+) -> list[Guess]:
     passages = select_ids(reader.db, "id", "passages WHERE entry = ?", entry.seq)
     if len(passages) == 1:
-        # A rival without a vector would seem unrelated, so then all are compared by their words.
-        vector = None if notes_await_vectors(reader.db) else stored_vector(reader.db, passages)
         clues = clues_of(entry.content)
         reads_like_change = fitted().by_words("newer", clues.terms) >= LIKE_A_CHANGE
         most = MOST_RIVALS if reads_like_change else FEWEST_RIVALS
-        found = rivals(reader, entry, clues, candidates, vector, most)
+        shared = _shared_words(reader, entry, clues, candidates)
+        if store_vector:
+            store_vector()
+        # A rival without a vector would seem unrelated, so then all are compared by their words.
+        vector = None if notes_await_vectors(reader.db) else stored_vector(reader.db, passages)
+        found = rivals(reader, entry, clues, candidates, vector, most, shared)
         return _with_later_doses(
             reader, judge(clues, found, 0, by_meaning=vector is not None), found
         )
@@ -238,11 +248,12 @@ def rivals(
     candidates: Candidates,
     vector: Floats | None,
     most: int = RIVALS,
+    shared_words: tuple[dict[str, float], Floats] | None = None,
 ) -> list[Rival]:
     """The nearest candidates by meaning and by rare words, with the evidence about each."""
     if not candidates.size:
         return []
-    rarity, overlap = _shared_words(reader, entry, clues, candidates)
+    rarity, overlap = shared_words or _shared_words(reader, entry, clues, candidates)
     closeness = np.zeros(len(overlap), np.float32)
     whole = candidates.firsts
     nearest = best(overlap, whole & (overlap > 0), RIVALS)

@@ -3,21 +3,20 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from munin_py.core.access.caller import UPKEEP, Caller, local_owner
 from munin_py.core.access.credentials import Rights, caller_for
 from munin_py.core.access.levels import Level
-from munin_py.core.embedding import ModelFault
-from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import Entry, stored_entries
 from munin_py.core.memory.indexes import unfinished
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.replacements import is_comparable
-from munin_py.core.memory.writing import rehearse
 from munin_py.core.search.index import PASSAGE_BYTES, Span, digest_of, text_to_embed
 from munin_py.core.search.models import Models, import_quietly
 from munin_py.ground.errors import Refusal
@@ -28,9 +27,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 COMPARING = "munin_py.core.search.comparing"
 # A write waits this long for its vector, and then makes do with words.
 EMBEDDING_SECONDS = 1.0
+# For this much of that it keeps its transaction open, while other writes and searches wait.
+PATIENCE_SECONDS = 0.03
 POLL_SECONDS = 5.0
 GATHER_SECONDS = 0.2
 BATCH = 64
@@ -42,43 +45,64 @@ BUSY_REST = 9
 TURNS_PER_COMMIT = 8
 
 
-@dataclass(frozen=True)
-class Embedded:
-    """A draft's vector, made before the write so that one commit stores everything."""
-
-    text: str
-    signature: str
-    vector: "Floats"
+class _ModelIsSlow(Exception):
+    pass
 
 
-async def embed_ahead(memory: Memory, caller: Caller, draft: Draft) -> Embedded | None:
-    """None unless the draft is short and a model in this process answers in time."""
-    embedder = memory.part(Models).embedder
-    if not embedder or embedder.chosen.url or len(draft.content or "") > PASSAGE_BYTES:
-        return None
-    with suppress(Refusal, ModelFault, TimeoutError):  # The write itself says what is wrong.
-        entry = (await memory.read(caller, rehearse, draft)).entry
-        if is_short(entry) and is_comparable(entry):
+class NoteVector:
+    """A short note's vector, which the model makes while the note is being saved, so that one
+    commit stores everything."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._embedder = memory.part(Models).embedder
+        self._text = ""
+        self._vector: Future[Floats] | None = None
+
+    async def during(self, write: Callable[[], Awaitable[T]]) -> T:
+        """A write that the model keeps waiting is rolled back, and made again after the wait."""
+        while True:
+            with suppress(_ModelIsSlow):
+                return await write()
+            assert self._vector
+            try:
+                async with asyncio.timeout(EMBEDDING_SECONDS):
+                    await asyncio.wrap_future(self._vector)
+            except Exception:  # The write makes do with words, whatever the model's trouble.
+                self._vector = None
+
+    def begin(self, entry: Entry) -> None:
+        if self._embedder and is_short(entry) and is_comparable(entry):
             text = text_to_embed(entry, Span(0, len(entry.content)))
-            async with asyncio.timeout(EMBEDDING_SECONDS):
-                [vector] = await embedder.passages([text], urgent=True)
-            return Embedded(text, embedder.signature, vector)
-    return None
+            if text != self._text:
+                self._text, self._vector = text, self._embedder.begin_passage(text)
+
+    def store(self, writer: Writer, entry: Entry) -> None:
+        """If there is none, the background makes it, and reports any fault of the model."""
+        from munin_py.core.search.backlog import Waiting, settle
+
+        if not (self._embedder and self._vector):
+            return
+        if not wait([self._vector], PATIENCE_SECONDS).done:
+            raise _ModelIsSlow
+        if not self._vector.exception():
+            passage = writer.db.execute("SELECT id FROM passages WHERE entry = ?", (entry.seq,)).get
+            waiting = Waiting(
+                passage, digest_of(self._text), "", entry.level, self._vector.result()
+            )
+            settle(writer.db, self._embedder.signature, [waiting])
 
 
-def compare_now(writer: Writer, entry: Entry, embedded: Embedded | None) -> list["Guess"]:
+def compare_now(writer: Writer, entry: Entry, vector: NoteVector) -> list["Guess"]:
     """What a short entry that has just been saved may replace. It runs in that transaction."""
     db = writer.db
     is_waiting = db.execute("SELECT 1 FROM uncompared WHERE entry = ?", (entry.seq,)).get
     if not (is_waiting and is_short(entry)):
         return []
-    from munin_py.core.search.backlog import Waiting, notes_await_vectors, settle
+    from munin_py.core.search.backlog import notes_await_vectors
 
-    if embedded:
-        passage = db.execute("SELECT id FROM passages WHERE entry = ?", (entry.seq,)).get
-        waiting = Waiting(passage, digest_of(embedded.text), "", entry.level, embedded.vector)
-        settle(db, embedded.signature, [waiting])
-    guesses = _guesses(writer, entry)
+    store_vector = cache(lambda: vector.store(writer, entry))
+    guesses = _guesses(writer, entry, store_vector)
+    store_vector()
     _finish(writer, [(entry, guesses, notes_await_vectors(db))])
     return guesses
 
@@ -129,11 +153,13 @@ def _waiting(reader: Reader, *, expects_vectors: bool) -> list[Entry]:
     return stored_entries(reader.db, f"seq IN ({latest})", expects_vectors, BATCH)
 
 
-def _guesses(reader: Reader, entry: Entry) -> list["Guess"]:
+def _guesses(
+    reader: Reader, entry: Entry, store_vector: Callable[[], None] | None = None
+) -> list["Guess"]:
     from munin_py.core.search.comparing import guess
 
     try:
-        return guess(reader, entry)
+        return guess(reader, entry, store_vector)
     except (ValueError, LookupError):  # A guess is never worth a lost write or a stuck queue.
         log.exception("Entry %s could not be compared", entry.id)
         return []

@@ -10,8 +10,8 @@ from munin_py.core.memory.intake import Intake, advise, recent_duplicate
 from munin_py.core.memory.reader import Writer
 from munin_py.core.memory.replacements import current_entry, decide
 from munin_py.core.memory.versions import versions
-from munin_py.core.memory.writing import Saved, rehearse, save
-from munin_py.core.search.comparing_work import Embedded, compare_now, embed_ahead
+from munin_py.core.memory.writing import Saved, rehearse, save_rehearsed
+from munin_py.core.search.comparing_work import NoteVector, compare_now
 from munin_py.core.usage.buffer import Usage
 from munin_py.features.projects.reconciling import tick_off
 from munin_py.ground.clock import shifted
@@ -183,13 +183,16 @@ def _store(
     draft: Draft,
     replaces: str | None,
     completes: str | None,
-    embedded: Embedded | None,
+    vector: NoteVector,
     *,
     may_be_a_retry: bool,
 ) -> Stored:
     if completes:
         tick_off(writer, completes)
-    saved = (may_be_a_retry and _just_patched(writer, draft)) or save(writer, draft)
+    if not (saved := _just_patched(writer, draft) if may_be_a_retry else None):
+        saved = rehearse(writer, draft)
+        vector.begin(saved.entry)
+        save_rehearsed(writer, draft, saved)
     entry, warnings = saved.entry, saved.warnings
     stored: Stored = {
         "status": _status(writer, saved),
@@ -209,13 +212,6 @@ def _store(
     if replaces and replaces not in (entry.id, entry.supersedes):
         decide(writer, entry, current_entry(writer, replaces, "replaces"), confirmed=True)
         stored["replaces"] = replaces
-    guesses = compare_now(writer, entry, embedded)
-    if not replaces and guesses and guesses[0].chance >= HINTED:
-        stored["may_replace"] = [
-            {"id": guess.older.id, "content_preview": guess.older.preview(HINT_CHARS)}
-            for guess in guesses[:HINTS]
-            if guess.chance >= ALSO_HINTED
-        ]
     if saved.action == "log" and (twin := recent_duplicate(writer, entry)):
         stored["duplicate_of"] = twin.id
         warnings.append("The same text was just logged. If this was a retry, delete one by id.")
@@ -226,6 +222,13 @@ def _store(
     is_routine = not (warnings or draft.supersedes or "intake" in stored)
     if not is_routine and writer.caller.can_read(entry.namespace):
         stored["provenance"] = provenance(entry)
+    guesses = compare_now(writer, entry, vector)  # last, which gives the model the most time
+    if not replaces and guesses and guesses[0].chance >= HINTED:
+        stored["may_replace"] = [
+            {"id": guess.older.id, "content_preview": guess.older.preview(HINT_CHARS)}
+            for guess in guesses[:HINTS]
+            if guess.chance >= ALSO_HINTED
+        ]
     return stored
 
 
@@ -243,10 +246,12 @@ def _how_to_confirm(call: Call) -> str:
 async def store(
     call: Call, draft: Draft, replaces: str | None = None, completes: str | None = None
 ) -> Stored:
-    embedded = await embed_ahead(call.memory, call.caller, draft)
+    vector = NoteVector(call.memory)
     # Where requests have ids, those tell a retry from a second write.
-    stored = await call.write(
-        _store, draft, replaces, completes, embedded, may_be_a_retry=call.receipt is None
+    stored = await vector.during(
+        lambda: call.write(
+            _store, draft, replaces, completes, vector, may_be_a_retry=call.receipt is None
+        )
     )
     if "may_replace" in stored:
         stored["to_confirm"] = _how_to_confirm(call)

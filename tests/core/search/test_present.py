@@ -1,9 +1,11 @@
 """What holds now comes first, and what was never stored is said to be missing."""
 
 import asyncio
+import threading
 
 import pytest
 
+from munin_py.core.embedding.local import Network
 from munin_py.features.night.running import run_night
 
 DOSE = "Kim takes levetiracetam 250 mg twice a day."
@@ -75,10 +77,41 @@ async def test_a_dose_is_never_guessed_to_replace_that_of_another_medicine(eithe
     assert old["id"] in [hint["id"] for hint in new["may_replace"]]
 
 
+def before_each_embedding(patch, act):
+    run = Network.run
+    patch.setattr(Network, "run", lambda *given: (act(), run(*given))[1])
+
+
+async def test_a_slow_model_holds_up_only_the_write_that_waits_for_it(ready, monkeypatch):
+    old = await state(ready, "kim-medicine", DOSE)
+    began, may_go_on = threading.Event(), threading.Event()
+    monkeypatch.setattr("munin_py.core.search.comparing_work.EMBEDDING_SECONDS", 60)
+    before_each_embedding(monkeypatch, lambda: (began.set(), may_go_on.wait(60)))
+
+    waiting = asyncio.create_task(log(ready, RAISED))
+    await asyncio.to_thread(began.wait)
+    await state(ready, "manual", "A long text. " * 100)
+    assert not waiting.done()
+    may_go_on.set()
+
+    assert [hint["id"] for hint in (await waiting)["may_replace"]] == [old["id"]]
+    assert texts(await hits(ready, "levetiracetam", search_mode="lexical")).count(RAISED) == 1
+
+
+async def test_a_failing_model_loses_no_write_and_no_hint(ready, monkeypatch):
+    old = await state(ready, "kim-medicine", DOSE)
+    before_each_embedding(monkeypatch, lambda: 1 / 0)
+
+    assert [hint["id"] for hint in (await log(ready, RAISED))["may_replace"]] == [old["id"]]
+
+
 async def test_a_note_that_still_lacks_its_vector_can_be_replaced(ready, monkeypatch):
+    may_go_on = threading.Event()
     with monkeypatch.context() as patch:
         patch.setattr("munin_py.core.search.comparing_work.EMBEDDING_SECONDS", 0)
+        before_each_embedding(patch, lambda: may_go_on.wait(60))
         old = await state(ready, "kim-medicine", DOSE)
+    may_go_on.set()
 
     new = await log(ready, RAISED)
 
