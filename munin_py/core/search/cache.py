@@ -88,7 +88,8 @@ class IndexCache:
         outdated = {passage // BLOCK for passage in changed or ()}.intersection(range(known))
         for block in outdated.union(range(known, blocks)):
             self._read_block(db, block)
-        self.words.follow(changed or set())
+        if changed:
+            self.words.changes.add(changed)
 
     def _changed_passages(self, db: Connection) -> set[int] | None:
         """None if that cannot be told. A change that was followed may be missing here: it was

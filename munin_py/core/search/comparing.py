@@ -22,6 +22,7 @@ from munin_py.core.search.arrays import (
     best,
     distinct,
     select_ids,
+    starts_of_runs,
 )
 from munin_py.core.search.backlog import notes_await_vectors
 from munin_py.core.search.candidates import Candidates, find_candidates
@@ -30,7 +31,7 @@ from munin_py.core.search.doses import is_one_occasion, may_be_another_patients,
 from munin_py.core.search.fitted import Evidence, fitted
 from munin_py.core.search.index import Trait, milliseconds
 from munin_py.core.search.request import Filters
-from munin_py.core.search.vectors import Similarity, stored_space, stored_vector
+from munin_py.core.search.vectors import agreement, cosines, stored_space, stored_vector
 from munin_py.core.search.word_index import stems
 from munin_py.ground.text.clues import (
     SELF,
@@ -258,13 +259,12 @@ def rivals(
     whole = candidates.firsts
     nearest = best(overlap, whole & (overlap > 0), RIVALS)
     if vector is not None and (space := stored_space(reader.db)):
-        similarity = Similarity(_within_reach(reader, entry, candidates), space, vector)
-        similarity.embedded[nearest] |= _have_vectors(reader, nearest)
-        likely = best(similarity.z_score, whole & similarity.embedded, MEASURED)
+        agreeing = agreement(_within_reach(reader, entry, candidates), space, vector)
+        likely = best(agreeing, whole & (agreeing > 0), MEASURED)
         nearest = distinct(np.concatenate([nearest, likely]))
-        similarity.measure(nearest)
+        measured = space.closeness(cosines(reader.db, vector, nearest))
         is_beside = _in_namespace(reader, entry, candidates, nearest)
-        closeness[nearest] = np.nan_to_num(similarity.closeness(nearest)) - SAME_PLACE * is_beside
+        closeness[nearest] = np.where(np.isnan(measured), 0, measured) - SAME_PLACE * is_beside
     # An empty place counts as a typical unrelated note, so that a small store is judged alike.
     crowd = np.sort(np.concatenate([closeness[nearest], np.full(8, 0.1)]))[::-1]
     order = closeness[nearest] + 0.07 * np.minimum(overlap[nearest], 2)
@@ -348,7 +348,8 @@ def _shared_words(
     rarity, overlap = {}, np.zeros(len(candidates.included), np.float32)
     scale = math.log(candidates.size + 30)
     for word, stem in zip(telling, stems(reader.db, telling), strict=True):
-        having = distinct(found := candidates.occurrences(stem, most=TOO_COMMON))
+        found = candidates.occurrences(stem, most=TOO_COMMON)
+        having = found[starts_of_runs(found)]
         rare = 1 - math.log1p(len(having)) / scale
         rarity[root(word)] = rare = min(rare, 0.4) if word in EVERYDAY else rare
         overlap[having] += rare * (len(found) < TOO_COMMON)
@@ -367,11 +368,6 @@ def _within_reach(reader: Reader, entry: Entry, candidates: Candidates) -> Candi
 def _in_namespace(reader: Reader, entry: Entry, candidates: Candidates, passages: Ints) -> Mask:
     shelves = select_ids(reader.db, "id", "shelves WHERE namespace = ?", entry.namespace)
     return among(shelves, candidates.cards["shelf"][passages])
-
-
-def _have_vectors(reader: Reader, passages: Ints) -> Mask:
-    source = "json_each(?) CROSS JOIN vectors ON passage = value"
-    return among(select_ids(reader.db, "passage", source, as_json(passages)), passages)
 
 
 _name_roots = lru_cache(maxsize=256)(roots)

@@ -1,23 +1,25 @@
 """Where words occur: by the word index for the whole store, or by the texts of a few passages."""
 
+import json
 import os
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from apsw import Connection
 from numpy.typing import NDArray
 
-from munin_py.core.search.arrays import NO_IDS, Ints, among, as_json, merged, select_ids
+from munin_py.core.search.arrays import Ints, among, as_json, merged, select_ids
 from munin_py.core.search.word_index import stems
 
 TermRange = tuple[str, str]
 """The first and the last of some terms of the word index."""
 
 MOST_KEPT = 1000
-# Past this many changed passages, reading the words again costs less than following them.
-MOST_FOLLOWED = 128
+# A word that is not looked for while this many passages change is read again, which costs less.
+MOST_FOLLOWED = 256
 OPENING_BYTES = 8
 # So many occurrences are read at once. A word that has more is not kept.
 PIECE = 400_000
@@ -33,6 +35,17 @@ def stored_occurrences(db: Connection, *ranges: TermRange) -> Iterator[int]:
 def start_of(stem: str) -> str:
     """What every word with this stem begins with. The stem of "key" is "kei"."""
     return stem[:-1]
+
+
+def _opening(first: str, last: str) -> str:
+    """What every word begins with whose term lies in this range."""
+    return start_of(first if first == last else os.path.commonprefix([first, last]))  # noqa: RUF071
+
+
+def _in_range(db: Connection, words: Iterable[str], first: str, last: str) -> set[str]:
+    written = list(set(words))
+    terms = stems(db, written) if written else []
+    return {word for word, term in zip(written, terms, strict=True) if first <= term <= last}
 
 
 class Texts:
@@ -61,16 +74,15 @@ class Texts:
                 yield self._passages[self._ends.searchsorted(places, "right")]
 
     def _places(self, db: Connection, first: str, last: str) -> list[int]:
-        opening = start_of(os.path.commonprefix([first, last])).encode()  # noqa: RUF071
+        opening = _opening(first, last).encode()
         compared = 256 ** min(len(opening), OPENING_BYTES) - 1
         alike = self._openings & compared == int.from_bytes(opening, "little") & compared
         if not len(likely := alike.nonzero()[0]):
             return []
         spans = zip(self._spaces[likely].tolist(), self._spaces[likely + 1].tolist(), strict=True)
         words = {at: self._text[at + 1 : end].decode() for at, end in spans if end > at + 1}
-        written = list(set(words.values()))
-        terms = dict(zip(written, stems(db, written), strict=True))
-        return [at for at, word in words.items() if first <= terms[word] <= last]
+        wanted = _in_range(db, words.values(), first, last)
+        return [at for at, word in words.items() if word in wanted]
 
 
 class Kept(NamedTuple):
@@ -79,31 +91,75 @@ class Kept(NamedTuple):
     version: int
 
 
+class Changes:
+    """The passages that changed last, by which what was kept earlier is brought up to date."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self._oldest_followed = 0
+        self._versions: dict[int, int] = {}
+        """By passage, the latest change last."""
+        self._texts: dict[int, str] = {}
+
+    def add(self, passages: set[int]) -> None:
+        self.version += 1
+        for passage in passages:
+            self._texts.pop(passage, None)
+            self._versions.pop(passage, None)
+            self._versions[passage] = self.version
+        for passage in list(islice(self._versions, max(len(self._versions) - MOST_FOLLOWED, 0))):
+            self._oldest_followed = self._versions.pop(passage)
+            self._texts.pop(passage, None)
+
+    def reach_back_to(self, version: int) -> bool:
+        return version >= self._oldest_followed
+
+    def apply(
+        self, db: Connection, ranges: tuple[TermRange, ...], passages: Ints, version: int
+    ) -> Ints:
+        """Where these terms occur now, given where they did at that version."""
+        since = [passage for passage, at in self._versions.items() if at > version]
+        if unread := [passage for passage in since if passage not in self._texts]:
+            query = """
+                SELECT value, ' ' || coalesce(words, '')
+                FROM json_each(?) LEFT JOIN passage_texts t ON t.id = value
+            """
+            self._texts.update(db.execute(query, (json.dumps(unread),)))
+        added = []
+        for first, last in ranges:
+            opening = _opening(first, last)
+            likely = [
+                (passage, word)
+                for passage in since
+                if f" {opening}" in self._texts[passage]
+                for word in self._texts[passage].split(" ")
+                if word.startswith(opening) and word
+            ]
+            wanted = _in_range(db, (word for _, word in likely), first, last)
+            added += [passage for passage, word in likely if word in wanted]
+        if len(passages) and passages[-1] >= min(since):
+            passages = passages[~among(np.array(since), passages)]
+        return merged([passages, np.array(added)]) if added else passages
+
+
 class WordCache:
     """Where in the store the words that were last looked for occur."""
 
     def __init__(self, room: int) -> None:
-        self._room = room
-        self._clear()
-
-    def _clear(self) -> None:
+        self._room, self._size = room, 0
         self._kept: OrderedDict[tuple[TermRange, ...], Kept] = OrderedDict()
-        self._size = self._version = 0
-        self._changed = NO_IDS
-        self._changed_texts: Texts | None = None
+        self.changes = Changes()
 
     def pieces(self, db: Connection, *ranges: TermRange, enough: int) -> Iterator[Ints]:
         """A passage id for each time that a term in these ranges occurs, a piece at a time.
 
         The caller may stop after `enough`, so no more than that are read at first.
         """
-        if kept := self._kept.get(ranges):
+        if (kept := self._kept.get(ranges)) and self.changes.reach_back_to(kept.version):
             self._kept.move_to_end(ranges)
             passages = kept.gaps.astype(np.intp).cumsum()
-            if kept.version != self._version:
-                self._changed_texts = self._changed_texts or Texts(db, self._changed)
-                unchanged = passages[~among(self._changed, passages)]
-                passages = merged([unchanged, *self._changed_texts.pieces(db, *ranges)])
+            if kept.version != self.changes.version:
+                passages = self.changes.apply(db, ranges, passages, kept.version)
                 self._keep(ranges, passages)
             yield passages
             return
@@ -119,20 +175,13 @@ class WordCache:
     def _keep(self, ranges: tuple[TermRange, ...], passages: Ints) -> None:
         gaps = passages.copy()
         gaps[1:] -= passages[:-1]
-        kept = Kept(gaps.astype(np.min_scalar_type(gaps.max(initial=0))), self._version)
-        self._size += kept.gaps.nbytes - (
-            self._kept[ranges].gaps.nbytes if ranges in self._kept else 0
-        )
+        kept = Kept(gaps.astype(np.min_scalar_type(gaps.max(initial=0))), self.changes.version)
+        if outdated := self._kept.pop(ranges, None):
+            self._size -= outdated.gaps.nbytes
+        self._size += kept.gaps.nbytes
         self._kept[ranges] = kept
         while self._size > self._room or len(self._kept) > MOST_KEPT:
             self._size -= self._kept.popitem(last=False)[1].gaps.nbytes
-
-    def follow(self, passages: set[int]) -> None:
-        """These have changed."""
-        self._changed = np.array(sorted(passages.union(self._changed.tolist())), np.intp)
-        self._version, self._changed_texts = self._version + 1, None
-        if not self._kept or len(self._changed) > MOST_FOLLOWED:
-            self._clear()
 
 
 def _stored_pieces(db: Connection, ranges: tuple[TermRange, ...], enough: int) -> Iterator[Ints]:
