@@ -5,6 +5,7 @@ import logging
 import re
 from contextlib import asynccontextmanager
 from ipaddress import ip_address
+from unittest.mock import AsyncMock
 
 import pytest
 from yarl import URL
@@ -58,6 +59,33 @@ async def test_clients_get_json_however_they_ask(munin):
     assert (await send(munin, "GET", "/mcp", headers=munin.owner.headers)).headers[
         "Allow"
     ] == "POST"
+
+
+async def test_a_tool_call_is_answered_as_the_sdks_own_transport_would(munin, monkeypatch):
+    call = {**PING, "method": "tools/call", "params": {"name": "memory_list", "arguments": {}}}
+    odd_params = (None, [], {}, {"name": 1}, {"name": "nothing"}, {"name": "x", "arguments": 1})
+    messages = [
+        call,
+        *({**call, "id": given} for given in ("a", 0, None, 1.5, True, [])),
+        *({**call, "params": params} for params in odd_params),
+        {**call, "params": {**call["params"], "_meta": {"progressToken": 1}}},
+        {**call, "jsonrpc": "1.0"},
+        {name: value for name, value in call.items() if name != "id"},
+    ]
+    headers = [{"MCP_Protocol_Version": v} for v in ("2024-11-05", "2025-11-25", "2026-07-28", "x")]
+    headers += [{}, {"Accept": "text/event-stream"}]
+
+    async def replies():
+        sent = [await post(munin, message, **given) for message in messages for given in headers]
+        return [(reply.status, reply.headers.get("Content-Type"), reply.text) for reply in sent]
+
+    ours = await replies()
+    monkeypatch.setattr(
+        "munin_py.server.web.routes.mcp.reply_at_once", AsyncMock(return_value=None)
+    )
+
+    assert ours == await replies()
+    assert {status for status, _, _ in ours} == {200, 202, 400, 406}
 
 
 async def test_a_bad_body_gets_an_error_and_the_next_call_works(munin):

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from munin_py.ground.errors import Invalid, Refusal
 from munin_py.server.mcp.server import ARGUMENTS, REQUEST_ID, mcp_server
+from munin_py.server.mcp.single_call import reply_at_once
 from munin_py.server.web.admission import Admission
 from munin_py.server.web.bearer import authenticate
 from munin_py.server.web.bodies import BadJson, TooLarge, parse_json, read_body, require_json
@@ -71,7 +72,7 @@ async def _answer(
     # The messages of a batch share its id.
     chosen = chosen_request_id(request)
     beside = {CALL: call, ARGUMENTS: arguments, REQUEST_ID: chosen and f"{chosen} {place}"}
-    response = await _through_sdk(request, body, beside)
+    response = await _through_sdk(request, message, body, beside)
     record.status = response.status
     record.ok = response.status < 400 and not _tells_of_failure(response)
     return response
@@ -115,7 +116,9 @@ async def _reply_in_batch(request: web.Request, call: Call, message: object, pla
     return body if isinstance(body, bytes) else b""
 
 
-async def _through_sdk(request: web.Request, body: bytes, beside: dict[str, Any]) -> web.Response:
+async def _through_sdk(
+    request: web.Request, message: object, body: bytes, beside: dict[str, Any]
+) -> web.Response:
     headers = [(name.lower(), value) for name, value in request.raw_headers]
     if "Accept" not in request.headers:
         headers.append((b"accept", b"*/*"))
@@ -127,6 +130,18 @@ async def _through_sdk(request: web.Request, body: bytes, beside: dict[str, Any]
         "headers": headers,
         **beside,
     }
+    sdk = request.app[SDK]
+    try:
+        if reply := await reply_at_once(sdk.app, message, scope):
+            return web.Response(body=reply.encode(), content_type="application/json")
+        return await _through_transport(sdk, body, scope)
+    finally:
+        scope[ARGUMENTS] = None  # The SDK's objects form cycles, and so outlive the request.
+
+
+async def _through_transport(
+    sdk: StreamableHTTPSessionManager, body: bytes, scope: dict[str, Any]
+) -> web.Response:
     response = web.Response()
     # The SDK may read again, to wait for a disconnection. That read must block, or it would spin.
     incoming: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
@@ -139,8 +154,7 @@ async def _through_sdk(request: web.Request, body: bytes, beside: dict[str, Any]
         else:
             response.body = message.get("body", b"")
 
-    await request.app[SDK].handle_request(scope, incoming.get, send)
-    scope[ARGUMENTS] = None  # The SDK's objects form cycles, and so outlive the request.
+    await sdk.handle_request(scope, incoming.get, send)
     return response
 
 
