@@ -21,6 +21,9 @@ from munin_py.ground.heap import trim_heap
 T = TypeVar("T")
 Floats = NDArray[np.float32]
 
+# The working memory of a longer query is megabytes, and is given back at once.
+LONG_QUERY_TOKENS = 64
+
 
 class Network:
     """A tokenizer and a graph. Texts are run singly, as padding a batch gains nothing on a CPU."""
@@ -52,7 +55,7 @@ class Network:
 
     def rest(self) -> None:
         """Give back the memory that long texts needed. onnxruntime does so only after a run."""
-        self._session.run([self._output], self._feed(self.tokens("")), self._shrinking)
+        self.run_tokens(self.tokens(""), rests=True)
         trim_heap()
 
     def run(self, text: str, second: str | None = None) -> Floats:
@@ -61,8 +64,9 @@ class Network:
     def tokens(self, text: str, second: str | None = None) -> Tokens:
         return self._tokenizer.encode(text, second)
 
-    def run_tokens(self, tokens: Tokens) -> Floats:
-        [output] = self._session.run([self._output], self._feed(tokens))
+    def run_tokens(self, tokens: Tokens, *, rests: bool = False) -> Floats:
+        options = self._shrinking if rests else None
+        [output] = self._session.run([self._output], self._feed(tokens), options)
         return np.asarray(output[0], np.float32)
 
     def _feed(self, tokens: Tokens) -> dict[str, NDArray[Any]]:
@@ -106,7 +110,8 @@ class LocalEmbedder:
 
     def _with_words(self, text: str) -> tuple[Floats, dict[str, Floats]]:
         """Only where a text's vector is the mean of its tokens' are those comparable with it."""
-        output = self._network.run_tokens(tokens := self._network.tokens(text))
+        tokens = self._network.tokens(text)
+        output = self._network.run_tokens(tokens, rests=len(tokens.ids) > LONG_QUERY_TOKENS)
         by_word: dict[str, Floats] = {}
         if output.ndim == 2 and self._pooling == "mean":
             units = output / np.linalg.norm(output, axis=1, keepdims=True)

@@ -36,10 +36,10 @@ def read_batch(db: Connection, passages: str, size: int) -> list[Waiting]:
     """The first of the passages that this piece of SQL gives, in order of id."""
     query = f"SELECT id, entry, start, stop, digest FROM {passages} LIMIT ?"
     rows: list[Any] = db.execute(query, (size,)).fetchall()
-    entries: dict[int, Entry | None] = {}
+    entry: Entry | None = None
     batch = []
     for passage, seq, start, stop, digest in sorted(rows):
-        entry = entries[seq] = entries.get(seq) or stored_entry(db, "seq = ?", seq)
+        entry = entry if entry and entry.seq == seq else stored_entry(db, "seq = ?", seq)
         assert entry
         batch.append(Waiting(passage, digest, text_to_embed(entry, Span(start, stop)), entry.level))
     return batch

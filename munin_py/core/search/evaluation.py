@@ -56,7 +56,7 @@ async def evaluate(memory: Memory, caller: Caller, cases: list[Case], *, deep: b
     misses = []
     for case in cases:
         request = Request(case.question, Filters(case.scope), deep=deep)
-        found = await search(memory, caller, request, DEPTH)
+        found = await search(memory, caller, request, DEPTH, whole=True)
         mode = "lexical" if found.ranking.fallback_reason else mode
         rank_of = {e: _rank(e, [hit.entry for hit in found.hits]) for e in case.expected}
         ranks.append(list(rank_of.values()))

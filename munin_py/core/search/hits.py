@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntFlag, auto
 from operator import attrgetter
-from typing import Generic, NotRequired, TypedDict, TypeVar
+from typing import Generic, NotRequired, Self, TypedDict, TypeVar
 
 import numpy as np
 
 from munin_py.core.access.caller import Caller
-from munin_py.core.memory.entry import Entry
+from munin_py.core.memory.entry import COLUMNS, OPENING_CHARS, Entry, entry_from
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.replacements import NewerMark
@@ -69,10 +69,25 @@ class Reason(IntFlag):
 @dataclass(frozen=True)
 class Hit:
     entry: Entry
+    """Only the opening of a long one, unless the search was asked for whole entries."""
     span: Span
     """Where in the content the excerpt lies: from the start of the best passage."""
+    text: str
+    """What lies there."""
+    total_chars: int
     score: float
     reasons: Reason
+
+    @classmethod
+    def of(
+        cls, entry: Entry, start: int, score: float, reasons: Reason, *, whole: bool = False
+    ) -> Self:
+        """A passage with as much of what follows as an excerpt has room for."""
+        chars = len(entry.content)
+        start = start if chars > EXCERPT_CHARS else 0
+        span = Span(start, min(start + EXCERPT_CHARS, chars))
+        kept = entry if whole or chars <= OPENING_CHARS else entry.opening()
+        return cls(kept, span, entry.content[start : span.stop], chars, score, reasons)
 
     @property
     def is_weak(self) -> bool:
@@ -81,9 +96,9 @@ class Hit:
     @property
     def excerpt(self) -> str:
         """The best passage, with "..." where the entry goes on, and safe to show."""
-        content, (start, stop) = self.entry.content, self.span
-        before, after = "..." if start else "", "..." if stop < len(content) else ""
-        return self.entry.quoted(before + content[start:stop] + after)
+        start, stop = self.span
+        before, after = "..." if start else "", "..." if stop < self.total_chars else ""
+        return self.entry.quoted(before + self.text + after)
 
 
 @dataclass
@@ -164,20 +179,22 @@ def by_score(hits: Records) -> Records:
     return hits.take(np.argsort(-hits["score"], kind="stable"))
 
 
-def open_hits(reader: Reader, hits: Records) -> list[Hit]:
+def open_hits(reader: Reader, hits: Records, *, whole: bool = False) -> list[Hit]:
     """Read the entries, through the visibility rule. Those no longer there are left out."""
-    found = reader.select("seq IN (SELECT value FROM json_each(?))", as_json(hits["entry"]))
-    entries = {entry.seq: entry for entry in found}
     rows = reader.db.execute(
-        "SELECT entry, id, start, stop FROM passages WHERE id IN (SELECT value FROM json_each(?))",
+        "SELECT entry, id, start FROM passages WHERE id IN (SELECT value FROM json_each(?))",
         (as_json(hits["passage"]),),
     )
-    spans = {(seq, passage): Span(start, stop) for seq, passage, start, stop in rows}
-    return [
-        Hit(entry, _widened(entry, spans.get((seq, passage))), score, Reason(reasons))
-        for seq, passage, score, reasons in hits[["entry", "passage", "score", "reasons"]].tolist()
-        if (entry := entries.get(seq))
-    ]
+    starts = {(seq, passage): start for seq, passage, start in rows}
+    wanted = {seq: rest for seq, *rest in hits[["entry", "passage", "score", "reasons"]].tolist()}
+    query = f"SELECT {COLUMNS} FROM {reader.entries} WHERE seq IN (SELECT value FROM json_each(?))"
+    opened = {}
+    # One at a time, since fifty long entries would take 20 MB.
+    for entry in map(entry_from, reader.db.execute(query, (as_json(hits["entry"]),))):
+        passage, score, reasons = wanted[entry.seq]
+        start = starts.get((entry.seq, passage), 0)
+        opened[entry.seq] = Hit.of(entry, start, score, Reason(reasons), whole=whole)
+    return [opened[seq] for seq in wanted if seq in opened]
 
 
 def as_they_were(reader: Reader, hits: list[Hit], as_of: str) -> list[Hit]:
@@ -188,15 +205,8 @@ def as_they_were(reader: Reader, hits: list[Hit], as_of: str) -> list[Hit]:
         if entry.key is None or entry.valid_from <= as_of:
             earlier.append(hit)
         elif version := version_at(reader, entry.namespace, entry.key, as_of):
-            span = _widened(version, None)
-            earlier.append(replace(hit, entry=replace(version, seq=entry.seq), span=span))
+            earlier.append(Hit.of(replace(version, seq=entry.seq), 0, hit.score, hit.reasons))
     return earlier
-
-
-def _widened(entry: Entry, passage: Span | None) -> Span:
-    """A passage with as much of what follows as an excerpt has room for."""
-    start = passage.start if passage and len(entry.content) > EXCERPT_CHARS else 0
-    return Span(start, min(start + EXCERPT_CHARS, len(entry.content)))
 
 
 WORDING = {

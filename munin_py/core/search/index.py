@@ -294,11 +294,15 @@ def retry_set_aside(db: Connection, passage: int | None = None) -> None:
 
 
 def text_to_embed(entry: Entry, span: Span) -> str:
+    return with_place(entry, entry.content[span.start : span.stop])
+
+
+def with_place(entry: Entry, text: str) -> str:
     """A note is often about where it is kept without saying so, so that name goes in front.
 
     What is said in a conversation is not: it may be about anything.
     """
-    text, place = entry.content[span.start : span.stop], entry.namespace.split("/")[-2:]
+    place = entry.namespace.split("/")[-2:]
     if entry.key is not None:
         return f"{' '.join(place)} {entry.key}: {text}"
     is_said = _role(entry) or cues.SPEAKER.match(entry.content)

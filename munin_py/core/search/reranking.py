@@ -10,7 +10,7 @@ from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader
 from munin_py.core.search.arrays import Records
 from munin_py.core.search.hits import Ranking, open_hits
-from munin_py.core.search.index import text_to_embed
+from munin_py.core.search.index import with_place
 from munin_py.core.search.models import Models, sendable
 from munin_py.core.search.request import tidy
 
@@ -45,5 +45,5 @@ def _texts(reader: Reader, hits: Records, ceiling: Level) -> dict[int, str]:
         if hit.entry.level <= ceiling:
             asked = reader.select("seq = ? AND level <= ?", replies_to[hit.entry.seq], ceiling)
             lines = [question.content[-QUESTION_CHARS:] for question in asked]
-            texts[hit.entry.seq] = "\n".join([*lines, text_to_embed(hit.entry, hit.span)])
+            texts[hit.entry.seq] = "\n".join([*lines, with_place(hit.entry, hit.text)])
     return texts

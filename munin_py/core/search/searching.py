@@ -48,8 +48,13 @@ class Similar:
     """About 0 for unrelated entries and 1 for the same text."""
 
 
-async def search(memory: Memory, caller: Caller, request: Request, limit: int = 10) -> Found:
-    """The best entries that the caller may see. A missing model is never an error."""
+async def search(
+    memory: Memory, caller: Caller, request: Request, limit: int = 10, *, whole: bool = False
+) -> Found:
+    """The best entries that the caller may see, `whole` for whoever needs more than the excerpts.
+
+    A missing model is never an error.
+    """
     models, fallback_reason = memory.part(Models), None
 
     def find(reader: Reader, vector: QueryVector | None, reranked: Reranked = None) -> Found:
@@ -59,7 +64,7 @@ async def search(memory: Memory, caller: Caller, request: Request, limit: int = 
             ranking = browse(reader, request)
         if request.query and (unread := memory.part(UnreadLanguages).seen_by(reader)):
             ranking.warnings.append(f"{unread_notice(unread)} {remedy(memory.settings)}")
-        return Found(open_hits(reader, ranking.hits[:limit]), ranking)
+        return Found(open_hits(reader, ranking.hits[:limit], whole=whole), ranking)
 
     async def find_with(embedder: Embedder | None) -> tuple[Found, QueryVector | None]:
         if embedder is None:
@@ -89,11 +94,11 @@ async def search(memory: Memory, caller: Caller, request: Request, limit: int = 
             found, vector = await find_with(other)
     # Ranked again rather than reordered, so that every step after scoring has the last word.
     if request.deep:
-        found = Found([], found.ranking)  # Long entries are not kept while the reranker is awaited.
         if scores := await rerank(memory, caller, request.query or "", found.ranking):
             found = await memory.scan(caller, find, vector, scores)
-        else:
-            found.hits.extend(await memory.read(caller, open_hits, found.ranking.hits[:limit]))
+        else:  # An entry may have been forgotten while the reranker was awaited.
+            hits = await memory.read(caller, open_hits, found.ranking.hits[:limit], whole=whole)
+            found = Found(hits, found.ranking)
     ranking = found.ranking
     if request.query and ranking.mode != request.mode:
         ranking.fallback_reason = fallback_reason or f"{request.mode}_unavailable"

@@ -80,7 +80,7 @@ async def answer(memory: Memory, caller: Caller, question: str) -> Answer:
         raise Invalid(f"Ask a question of at most {LONGEST_QUESTION:,} characters.")
     model = memory.part(LanguageModel)
     request = Request(question, Filters(), "hybrid")
-    found = await search(memory, model.within_ceiling(caller), request, SOURCES)
+    found = await search(memory, model.within_ceiling(caller), request, SOURCES, whole=True)
     if not found.hits:
         return Answer([], {})
     today = local_day(memory.clock.stamp(), memory.settings.of(Owner).display_timezone)

@@ -19,7 +19,7 @@ from munin_py.ground.store.schema import claim_file, in_use, migrate
 T = TypeVar("T")
 
 BUSY_TIMEOUT_MS, RETRY_MS = 30_000, 5
-READING_LANES, SCANNING_LANES = 3, 2
+READING_LANES, SCANNING_LANES = 3, 3
 SPARE_AFTER_SECONDS = 0.025
 WAL_KEPT_BYTES = 16 * 2**20
 # Long enough for a search to end, and no more: a backup's read can take minutes.

@@ -54,8 +54,8 @@ def result_of(caller: Caller, ranking: "Ranking", hit: "Hit", *, explained: bool
     }
     if entry.untrusted:
         result["untrusted_content"] = True
-    if hit.span != (0, len(entry.content)):
-        result.update({"offset": hit.span.start, "total_chars": len(entry.content)})
+    if hit.span != (0, hit.total_chars):
+        result.update({"offset": hit.span.start, "total_chars": hit.total_chars})
     if hit.is_weak:
         result["weak"] = True
     if newer := ranking.newer.get(entry.seq):

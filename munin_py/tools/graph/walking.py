@@ -90,7 +90,7 @@ async def walk(call: Call, args: GraphArgs) -> Walked:
         from munin_py.core.search.searching import search
 
         request = Request(args.subject, Filters(args.scope))
-        found = await search(call.memory, call.caller, request, SURFACED)
+        found = await search(call.memory, call.caller, request, SURFACED, whole=True)
         closest = [hit.entry for hit in found.hits if not hit.is_weak]
         return await call.scan(_surface, args, args.subject, closest)
     return await call.read(_about if args.action == "about" else _timeline, args, args.subject)

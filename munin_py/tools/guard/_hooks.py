@@ -128,7 +128,7 @@ async def prompt(call: Call, args: PromptArgs) -> Context:
         marks = found.ranking.newer
         strong = [h for h in strong if not _is_settled(marks.get(h.entry.seq), strong)]
         for hit in strong[:MATCHES_SHOWN]:
-            entry, words = hit.entry, hit.entry.content[hit.span.start : hit.span.stop]
+            entry, words = hit.entry, hit.text
             day = local_day(entry.dated_at, call.memory.settings.of(Owner).display_timezone)
             newer = marks.get(entry.seq)
             outdated = f", likely outdated by {newer['id']}" if newer else ""

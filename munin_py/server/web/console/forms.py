@@ -27,7 +27,8 @@ SESSION_HOURS = int(signing_in.SESSION_LENGTH.total_seconds()) // 3600
 async def posted(request: web.Request) -> dict[str, str]:
     try:
         async with asyncio.timeout(3 * BODY_SECONDS):
-            fields = await request.post()
+            # A request keeps its form, and a connection its last request for as long as it is idle.
+            fields = await request.clone().post()
     except web.HTTPRequestEntityTooLarge:
         raise TooLarge("That is too much for one form. Go back and send less.") from None
     except TimeoutError:
