@@ -31,13 +31,16 @@ async def in_steps(
 
     def advance(writer: Writer) -> Any:
         nonlocal steps
-        deadline = time.monotonic() + STEP_SECONDS
+        began = time.monotonic()
+        deadline = began + STEP_SECONDS
         try:
             if steps is None:
                 next(steps := job(writer))
             else:
                 steps.send(writer)
-            while time.monotonic() < deadline:
+            # A long entry takes most of the time by itself, and the next is probably as long.
+            while (now := time.monotonic()) + (now - began) < deadline:
+                began = now
                 steps.send(writer)
         except StopIteration as end:
             return end.value
