@@ -2,9 +2,9 @@
 
 import json
 import os
+from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,51 +95,55 @@ class Changes:
     """The passages that changed last, by which what was kept earlier is brought up to date."""
 
     def __init__(self) -> None:
-        self.version = 0
-        self._oldest_followed = 0
-        self._versions: dict[int, int] = {}
-        """By passage, the latest change last."""
-        self._texts: dict[int, str] = {}
+        self.version = self._oldest_version = 0
+        # In the order of their latest changes. The texts are read when they are first needed.
+        self._passages: list[int] = []
+        self._versions: list[int] = []
+        self._texts: list[str] = []
 
     def add(self, passages: set[int]) -> None:
         self.version += 1
-        for passage in passages:
-            self._texts.pop(passage, None)
-            self._versions.pop(passage, None)
-            self._versions[passage] = self.version
-        for passage in list(islice(self._versions, max(len(self._versions) - MOST_FOLLOWED, 0))):
-            self._oldest_followed = self._versions.pop(passage)
-            self._texts.pop(passage, None)
+        for passage in passages.intersection(self._passages):
+            self._drop(slice(at := self._passages.index(passage), at + 1))
+        self._passages += passages
+        self._versions += [self.version] * len(passages)
+        if len(self._passages) > MOST_FOLLOWED:
+            self._oldest_version = self._versions[-MOST_FOLLOWED - 1]
+            self._drop(slice(len(self._passages) - MOST_FOLLOWED))
+
+    def _drop(self, places: slice) -> None:
+        del self._passages[places], self._versions[places], self._texts[places]
 
     def reach_back_to(self, version: int) -> bool:
-        return version >= self._oldest_followed
+        return version >= self._oldest_version
 
     def apply(
         self, db: Connection, ranges: tuple[TermRange, ...], passages: Ints, version: int
     ) -> Ints:
         """Where these terms occur now, given where they did at that version."""
-        since = [passage for passage, at in self._versions.items() if at > version]
-        if unread := [passage for passage in since if passage not in self._texts]:
-            query = """
-                SELECT value, ' ' || coalesce(words, '')
-                FROM json_each(?) LEFT JOIN passage_texts t ON t.id = value
-            """
-            self._texts.update(db.execute(query, (json.dumps(unread),)))
-        added = []
+        if unread := self._passages[len(self._texts) :]:
+            query = "SELECT words FROM json_each(?) LEFT JOIN passage_texts t ON t.id = value"
+            self._texts += [
+                f" {text or ''}" for (text,) in db.execute(query, (json.dumps(unread),))
+            ]
+        start, added = bisect_right(self._versions, version), []
+        since = self._passages[start:]
         for first, last in ranges:
-            opening = _opening(first, last)
+            opening = f" {_opening(first, last)}"
             likely = [
                 (passage, word)
-                for passage in since
-                if f" {opening}" in self._texts[passage]
-                for word in self._texts[passage].split(" ")
-                if word.startswith(opening) and word
+                for passage, text in zip(since, self._texts[start:], strict=True)
+                if opening in text
+                for rest in text.split(opening)[1:]
+                if (word := opening[1:] + rest.partition(" ")[0])
             ]
             wanted = _in_range(db, (word for _, word in likely), first, last)
             added += [passage for passage, word in likely if word in wanted]
-        if len(passages) and passages[-1] >= min(since):
-            passages = passages[~among(np.array(since), passages)]
-        return merged([passages, np.array(added)]) if added else passages
+        # Most changes are new passages, which come after all that were kept.
+        later = passages[(at := passages.searchsorted(min(since))) :]
+        if len(later):
+            later = later[~among(np.array(since), later)]
+        return np.concatenate([passages[:at], merged([later, np.array(added, np.intp)])])
 
 
 class WordCache:
