@@ -54,7 +54,8 @@ LIKE_A_CHANGE = -1.8
 MEASURED = 80
 LOOKED_UP_WORDS = 16
 # A word that occurs this often finds no rival, and reading more of it would hold up the write.
-TOO_COMMON = 5000
+# A name has more room, since much of a family's memory is about a few people.
+TOO_COMMON, TOO_COMMON_A_NAME = 500, 5000
 # Meaning is compared with this many of the latest passages and with the note's own namespace.
 # Beyond them only shared words find a rival, so that a write costs much the same in any store.
 LATEST_PASSAGES = 20_000
@@ -348,11 +349,15 @@ def _shared_words(
     rarity, overlap = {}, np.zeros(len(candidates.included), np.float32)
     scale = math.log(candidates.size + 30)
     for word, stem in zip(telling, stems(reader.db, telling), strict=True):
-        found = candidates.occurrences(stem, most=TOO_COMMON)
+        most = TOO_COMMON_A_NAME if root(word) in clues.names else TOO_COMMON
+        found = candidates.occurrences(stem, most=most)
         having = found[starts_of_runs(found)]
-        rare = 1 - math.log1p(len(having)) / scale
+        # A common word is taken to be as frequent in the rest as in the part that was read.
+        read = np.count_nonzero(candidates.included[: found[-1] + 1]) if len(found) == most else 0
+        rare = 1 - math.log1p(len(having) * (candidates.size / read if read else 1)) / scale
         rarity[root(word)] = rare = min(rare, 0.4) if word in EVERYDAY else rare
-        overlap[having] += rare * (len(found) < TOO_COMMON)
+        if len(found) < most:
+            overlap[having] += rare
     return rarity, overlap
 
 

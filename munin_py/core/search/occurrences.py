@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,9 @@ MOST_FOLLOWED = 256
 OPENING_BYTES = 8
 # So many occurrences are read at once. A word that has more is not kept.
 PIECE = 400_000
+# For whoever wants only the first few, each piece is this many times as long as the last.
+GROWTH = 8
+EVERY_PASSAGE = sys.maxsize
 _STORED = "word_occurrences WHERE term BETWEEN ? AND ?"
 
 
@@ -89,6 +93,8 @@ class Kept(NamedTuple):
     gaps: NDArray[Any]
     """From each passage id to the next, which mostly fits two bytes."""
     version: int
+    end: int
+    """It tells of the passages before this one."""
 
 
 class Changes:
@@ -117,33 +123,42 @@ class Changes:
     def reach_back_to(self, version: int) -> bool:
         return version >= self._oldest_version
 
-    def apply(
-        self, db: Connection, ranges: tuple[TermRange, ...], passages: Ints, version: int
-    ) -> Ints:
-        """Where these terms occur now, given where they did at that version."""
-        if unread := self._passages[len(self._texts) :]:
-            query = "SELECT words FROM json_each(?) LEFT JOIN passage_texts t ON t.id = value"
-            self._texts += [
-                f" {text or ''}" for (text,) in db.execute(query, (json.dumps(unread),))
-            ]
-        start, added = bisect_right(self._versions, version), []
+    def applied(
+        self, db: Connection, ranges: tuple[TermRange, ...], passages: Ints, version: int, end: int
+    ) -> Ints | None:
+        """Where these terms occur before `end`, given where they did at that version.
+        None if it is as it was."""
+        start = bisect_right(self._versions, version)
         since = self._passages[start:]
+        if (first_changed := min(since, default=end)) >= end:
+            return None
+        texts, added = self._read_texts(db)[start:], []
         for first, last in ranges:
             opening = f" {_opening(first, last)}"
             likely = [
                 (passage, word)
-                for passage, text in zip(since, self._texts[start:], strict=True)
-                if opening in text
+                for passage, text in zip(since, texts, strict=True)
+                if passage < end and opening in text
                 for rest in text.split(opening)[1:]
                 if (word := opening[1:] + rest.partition(" ")[0])
             ]
             wanted = _in_range(db, (word for _, word in likely), first, last)
             added += [passage for passage, word in likely if word in wanted]
         # Most changes are new passages, which come after all that were kept.
-        later = passages[(at := passages.searchsorted(min(since))) :]
-        if len(later):
-            later = later[~among(np.array(since), later)]
-        return np.concatenate([passages[:at], merged([later, np.array(added, np.intp)])])
+        later = passages[(at := passages.searchsorted(first_changed)) :]
+        is_changed = among(np.array(since), later) if len(later) else np.zeros(0, np.bool_)
+        if not (added or is_changed.any()):
+            return None
+        return np.concatenate(
+            [passages[:at], merged([later[~is_changed], np.array(added, np.intp)])]
+        )
+
+    def _read_texts(self, db: Connection) -> list[str]:
+        if unread := self._passages[len(self._texts) :]:
+            query = "SELECT words FROM json_each(?) LEFT JOIN passage_texts t ON t.id = value"
+            rows = db.execute(query, (json.dumps(unread),))
+            self._texts += [f" {text or ''}" for (text,) in rows]
+        return self._texts
 
 
 class WordCache:
@@ -151,48 +166,72 @@ class WordCache:
 
     def __init__(self, room: int) -> None:
         self._room, self._size = room, 0
-        self._kept: OrderedDict[tuple[TermRange, ...], Kept] = OrderedDict()
+        self._kept: OrderedDict[Hashable, Kept] = OrderedDict()
         self.changes = Changes()
 
     def pieces(self, db: Connection, *ranges: TermRange, enough: int) -> Iterator[Ints]:
         """A passage id for each time that a term in these ranges occurs, a piece at a time.
 
-        The caller may stop after `enough`, so no more than that are read at first.
+        The caller may stop after `enough`, so of a single term hardly more are read at first.
         """
-        if (kept := self._kept.get(ranges)) and self.changes.reach_back_to(kept.version):
-            self._kept.move_to_end(ranges)
-            passages = kept.gaps.astype(np.intp).cumsum()
-            if kept.version != self.changes.version:
-                passages = self.changes.apply(db, ranges, passages, kept.version)
-                self._keep(ranges, passages)
-            yield passages
-            return
-        pieces: list[Ints] = []
-        total = 0
-        for piece in _stored_pieces(db, ranges, enough):
-            total += len(piece)
-            pieces = [*pieces, piece] if total < PIECE else []
-            yield piece
-        if total < PIECE:
-            self._keep(ranges, merged(pieces))
+        if enough < PIECE and len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
+            yield from self._first_few(db, ranges[0], enough + enough // 8 + 1)
+        elif kept := self._current(db, ranges, ranges):
+            yield kept[0]
+        else:
+            pieces: list[Ints] = []
+            total = 0
+            for piece in _stored_pieces(db, ranges, PIECE):
+                total += len(piece)
+                pieces = [*pieces, piece] if total < PIECE else []
+                yield piece
+            if total < PIECE:
+                self._keep(ranges, merged(pieces), EVERY_PASSAGE)
 
-    def _keep(self, ranges: tuple[TermRange, ...], passages: Ints) -> None:
+    def _first_few(self, db: Connection, term: TermRange, count: int) -> Iterator[Ints]:
+        """Only the first piece is kept. New passages leave that of a common word as it is."""
+        if not (kept := self._current(db, (term, count), (term,))):
+            read = next(_stored_pieces(db, (term,), count))
+            end = int(read[-1]) if len(read) == count else EVERY_PASSAGE
+            self._keep((term, count), *(kept := (read[read < end], end)))
+        passages, end = kept
+        yield passages
+        if end != EVERY_PASSAGE:
+            for piece in _stored_pieces(db, (term,), GROWTH * count):
+                yield piece[piece >= end]
+
+    def _current(
+        self, db: Connection, key: Hashable, ranges: tuple[TermRange, ...]
+    ) -> tuple[Ints, int] | None:
+        """What is kept, brought up to date, and its end."""
+        if not ((kept := self._kept.get(key)) and self.changes.reach_back_to(kept.version)):
+            return None
+        passages = kept.gaps.cumsum(dtype=np.intp)
+        changed = self.changes.applied(db, ranges, passages, kept.version, kept.end)
+        if changed is None:
+            self._kept[key] = Kept(kept.gaps, self.changes.version, kept.end)
+            self._kept.move_to_end(key)
+        else:
+            self._keep(key, passages := changed, kept.end)
+        return passages, kept.end
+
+    def _keep(self, key: Hashable, passages: Ints, end: int) -> None:
         gaps = passages.copy()
         gaps[1:] -= passages[:-1]
-        kept = Kept(gaps.astype(np.min_scalar_type(gaps.max(initial=0))), self.changes.version)
-        if outdated := self._kept.pop(ranges, None):
+        gaps = gaps.astype(np.min_scalar_type(gaps.max(initial=0)))
+        if outdated := self._kept.pop(key, None):
             self._size -= outdated.gaps.nbytes
-        self._size += kept.gaps.nbytes
-        self._kept[ranges] = kept
+        self._size += gaps.nbytes
+        self._kept[key] = Kept(gaps, self.changes.version, end)
         while self._size > self._room or len(self._kept) > MOST_KEPT:
             self._size -= self._kept.popitem(last=False)[1].gaps.nbytes
 
 
-def _stored_pieces(db: Connection, ranges: tuple[TermRange, ...], enough: int) -> Iterator[Ints]:
+def _stored_pieces(db: Connection, ranges: tuple[TermRange, ...], first: int) -> Iterator[Ints]:
     source = f"(SELECT doc FROM {_STORED} LIMIT ? OFFSET ?)"
     for terms in ranges:
-        passed, size = 0, min(enough, PIECE)
+        passed, size = 0, min(first, PIECE)
         while len(piece := select_ids(db, "doc", source, *terms, size, passed)) == size:
             yield piece
-            passed, size = passed + size, PIECE
+            passed, size = passed + size, min(GROWTH * size, PIECE)
         yield piece

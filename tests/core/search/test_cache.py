@@ -7,7 +7,12 @@ import pytest
 from munin_py.core.access.caller import local_owner
 from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.writing import save
+from munin_py.core.search.candidates import find_candidates
 from munin_py.core.search.comparing import guess
+from munin_py.core.search.occurrences import stored_occurrences
+from munin_py.core.search.request import Filters
+from munin_py.core.search.word_index import stems
+from munin_py.ground.text.names import Scope
 from tests.core.search.asking import CHORES, found, log
 
 QUERIES = ["smoke alarm battery", "bicycle basket", "swim", "window hedge pool", "house"]
@@ -53,6 +58,25 @@ async def test_answers_follow_what_this_and_another_process_write(model, start, 
         await restarted.until_embedded()
         assert all(kept)
         assert await answers(restarted.owner) == kept
+
+
+async def test_the_first_few_occurrences_of_a_word_follow_what_is_written(munin, monkeypatch):
+    monkeypatch.setattr("munin_py.core.search.occurrences.MOST_FOLLOWED", 20)
+
+    def check(reader, filters):
+        with find_candidates(reader, filters, searching=False) as candidates:
+            for stem in stems(reader.db, list(WORDS)):
+                stored = stored_occurrences(reader.db, (stem, stem))
+                whole = [passage for passage in stored if candidates.included[passage]]
+                for most in (1, 5, 40):
+                    assert candidates.occurrences(stem, most=most).tolist() == whole[:most]
+
+    monkeypatch.setattr("munin_py.core.search.candidates.COST_OF_A_TEXT", 10**6)
+    draw = random.Random(2)
+    for _ in range(30):
+        await change_something(munin.owner, draw)
+        await munin.memory.scan(local_owner("test"), check, Filters())
+        await munin.memory.scan(local_owner("test"), check, Filters(Scope("notes/boat")))
 
 
 async def test_a_write_that_was_rolled_back_is_not_found_in_what_takes_its_place(munin, owner):
