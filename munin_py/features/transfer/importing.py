@@ -1,13 +1,16 @@
 """Running an import: items are read on a thread, and stored in short batches."""
 
 import asyncio
+import mmap
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from munin_py.core.access.caller import IMPORT_APP, Caller
 from munin_py.core.memory.forgetting import scrub
@@ -18,6 +21,7 @@ from munin_py.features.accounts.people.homes import exposed_homes
 from munin_py.features.backup.snapshots import copy_database
 from munin_py.features.transfer.archives import files_in
 from munin_py.features.transfer.items import Skipped
+from munin_py.features.transfer.process import RESERVE_BYTES
 from munin_py.features.transfer.reading import Placed, read_items
 from munin_py.features.transfer.report import REPEATED, Report
 from munin_py.features.transfer.runs import State, at_work, begin_run, save_run
@@ -96,23 +100,33 @@ async def _batches(
     may_restore: bool,
 ) -> AsyncGenerator[None, None]:
     with ExitStack() as archives, ThreadPoolExecutor(1, "import") as thread, ExitStack() as reading:
-        loop = asyncio.get_running_loop()
-        files = deque(await loop.run_in_executor(thread, files_in, path, archives, name, scratch))
+        on_thread = partial(asyncio.get_running_loop().run_in_executor, thread, _with_reserve)
+        files = deque(await on_thread(files_in, path, archives, name, scratch))
         report.bytes_total = sum(file.size for file in files)
         items = read_items(files, report, namespace, allow_core, may_restore=may_restore)
         reading.callback(thread.submit, items.close)
         async with _target(memory, scratch, report.dry_run) as target:
             waiting: Waiting = deque()
-            await loop.run_in_executor(thread, _refill, waiting, items, report)
+            await on_thread(_refill, waiting, items, report)
             while waiting:
                 importer = replace(caller, sees_everything=True, app=IMPORT_APP)
                 await target.write(importer, _store_batch, waiting, report, run)
                 yield
-                refilling = loop.run_in_executor(thread, _refill, waiting, items, report)
+                refilling = on_thread(_refill, waiting, items, report)
                 await asyncio.gather(refilling, asyncio.sleep(PAUSE_SECONDS))
             report.notices += await target.read(caller, exposed_homes)
     if not report.formats and not report.errors:
         raise Invalid(f"Nothing in {name or path} is in a format that can be imported.")
+
+
+def _with_reserve(job: Callable[..., Any], *arguments: object) -> Any:
+    """Keep back some of the memory cap. With none left, the event loop could not even fail."""
+    try:
+        reserve = mmap.mmap(-1, RESERVE_BYTES, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise MemoryError from None
+    with reserve:
+        return job(*arguments)
 
 
 @asynccontextmanager

@@ -22,6 +22,8 @@ SMALL_CACHES = {"MUNIN_SQLITE_MMAP_BYTES": "0", "MUNIN_SQLITE_CACHE_KIB": "4096"
 DATA_PAGES = 5
 """The field of /proc/self/statm that the limit on data counts."""
 NICENESS = 5
+RESERVE_BYTES = 8 * 2**20
+"""Of the cap, and of no use to the reading of files."""
 
 
 class Order(BaseModel):
@@ -41,7 +43,8 @@ def memory_cap(settings: Settings) -> Iterator[None]:
     before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux":
         in_use = int(Path("/proc/self/statm").read_text().split()[DATA_PAGES])
-        cap = in_use * resource.getpagesize() + settings.of(Store).import_memory_mb * 2**20
+        allowance = settings.of(Store).import_memory_mb * 2**20
+        cap = in_use * resource.getpagesize() + allowance + RESERVE_BYTES
         lower = cap if soft == resource.RLIM_INFINITY else min(cap, soft)
         resource.setrlimit(resource.RLIMIT_DATA, (lower, hard))
     try:

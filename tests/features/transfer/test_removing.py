@@ -1,7 +1,9 @@
 """An import can be taken out as a whole, brought back, and made again."""
 
+import asyncio
 import io
 import json
+import zipfile
 
 import pytest
 
@@ -127,6 +129,21 @@ async def test_a_file_that_needs_too_much_memory_is_refused_by_name(here, rest, 
 
     assert ended["report"]["errors"] == [
         "wide.json: Reading it takes more memory than an import has."
+    ]
+
+
+async def test_an_archive_whose_listing_uses_up_the_memory_is_refused(here, rest, monkeypatch):
+    monkeypatch.setenv("MUNIN_IMPORT_MEMORY_MB", "64")
+    with zipfile.ZipFile(upload := io.BytesIO(), "w") as archive:
+        for number in range(60_000):
+            archive.writestr(f"{number}.md", "")
+    upload.seek(0)
+
+    async with asyncio.timeout(60):
+        ended = await rest("POST", "?name=many.zip", upload)
+
+    assert ended["report"]["errors"] == [
+        "It takes more memory than an import has. Import it in parts."
     ]
 
 
