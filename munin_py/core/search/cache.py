@@ -7,7 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from apsw import Connection
@@ -18,6 +19,7 @@ from munin_py.core.search.arrays import Mask, Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
 from munin_py.ground.settings.search import Searching
+from munin_py.ground.store.database import SPARE_AFTER_SECONDS
 
 Cards = Mapping[str, NDArray[Any]]
 """An array for each field of a card, by passage id."""
@@ -31,12 +33,14 @@ SKETCHES_AT_ONCE = 16 * BLOCK
 CHANGES_REMEMBERED = 64
 # Of the cache's memory. The cards take what they need, and the sketches what is left.
 SHARE_FOR_WORDS = 0.1
+# Cards that take more than this are not copied for a spare.
+SHARE_FOR_A_SPARE = 0.25
 
 
 class IndexCache:
     def __init__(self, memory: Memory) -> None:
         self._bytes = memory.settings.of(Searching).search_cache_mb * 2**20
-        self._lock = threading.RLock()
+        self._in_use, self._changing = threading.RLock(), threading.Lock()
         self._clear()
 
     def _clear(self) -> None:
@@ -46,15 +50,34 @@ class IndexCache:
         self._followed: deque[Any] = deque(maxlen=CHANGES_REMEMBERED)
 
     @contextmanager
-    def as_in(self, db: Connection) -> Iterator[None]:
-        """Meanwhile it holds what this transaction sees, and no other thread may use it."""
-        with self._lock:
-            try:
-                self._catch_up(db)
-            except BaseException:
-                self._clear()
-                raise
-            yield
+    def as_in(self, db: Connection) -> Iterator[Self]:
+        """Gives a cache that holds what this transaction sees, and that no other thread uses."""
+        has_room = len(self.cards["entry"]) * CARD.itemsize <= self._bytes * SHARE_FOR_A_SPARE
+        if not self._in_use.acquire(timeout=SPARE_AFTER_SECONDS if has_room else -1):
+            spare = self._spare()
+            spare._catch_up(db)
+            yield spare
+            return
+        try:
+            with self._changing:
+                try:
+                    self._catch_up(db)
+                except BaseException:
+                    self._clear()
+                    raise
+            yield self
+        finally:
+            self._in_use.release()
+
+    def _spare(self) -> Self:
+        """For one search that a long one would keep waiting. It keeps only the cards."""
+        spare = copy(self)
+        spare._bytes = 0
+        spare._clear()
+        with self._changing:
+            spare.cards = {name: field.copy() for name, field in self.cards.items()}
+            spare._followed = self._followed.copy()
+        return spare
 
     def sketches(self, db: Connection, start: int, wanted: Mask, rows: int) -> Sketches:
         """Those from `start`, a multiple of SKETCHES_AT_ONCE, on. Any not wanted may be wrong."""

@@ -192,9 +192,9 @@ def _ranges(terms: Iterable[str | TermRange]) -> list[TermRange]:
 
 @contextmanager
 def find_candidates(reader: Reader, filters: Filters, *, searching: bool) -> Iterator[Candidates]:
-    """They hold until the block ends, and other threads wait for that."""
-    db, index = reader.db, reader.memory.part(IndexCache)
-    with index.as_in(db):
+    """They hold until the block ends."""
+    db = reader.db
+    with reader.memory.part(IndexCache).as_in(db) as index:
         shelf = index.cards["shelf"]
         wanted = _shelves(db, *_shelf_filter(reader, filters, searching))
         readable = _shelves(db, reader.caller.sees())

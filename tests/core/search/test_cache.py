@@ -1,6 +1,8 @@
 """What a server keeps of the index in memory never changes an answer."""
 
+import asyncio
 import random
+import threading
 
 import pytest
 
@@ -92,6 +94,31 @@ async def test_a_write_that_was_rolled_back_is_not_found_in_what_takes_its_place
     await log(owner, "Tulips.", tags=["role:assistant"])
 
     assert await found(owner, "kayak") == ["The kayak is red."]
+
+
+async def test_a_search_does_not_wait_for_a_long_one_and_neither_disturbs_the_other(model, munin):
+    def long_search(reader):
+        with find_candidates(reader, Filters(), searching=True) as candidates:
+            before = candidates.cards["entry"].copy()
+            began.set()
+            assert may_end.wait(60)
+            return (candidates.cards["entry"] == before).all()
+
+    began, may_end, draw = threading.Event(), threading.Event(), random.Random(3)
+    await log(munin.owner, *CHORES)
+    long = asyncio.create_task(munin.memory.scan(local_owner("long"), long_search))
+    await asyncio.to_thread(began.wait)
+    try:
+        for _ in range(6):
+            await change_something(munin.owner, draw)
+        await munin.until_embedded()
+        meanwhile = await answers(munin.owner)
+    finally:
+        may_end.set()
+
+    assert await long
+    assert all(meanwhile[:-1])
+    assert await answers(munin.owner) == meanwhile
 
 
 async def test_more_changes_than_are_listed_are_found_too(start):
