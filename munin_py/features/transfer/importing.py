@@ -4,8 +4,8 @@ import asyncio
 import mmap
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -100,7 +100,7 @@ async def _batches(
     may_restore: bool,
 ) -> AsyncGenerator[None, None]:
     with ExitStack() as archives, ThreadPoolExecutor(1, "import") as thread, ExitStack() as reading:
-        on_thread = partial(asyncio.get_running_loop().run_in_executor, thread, _with_reserve)
+        on_thread = partial(_with_reserve, thread)
         files = deque(await on_thread(files_in, path, archives, name, scratch))
         report.bytes_total = sum(file.size for file in files)
         items = read_items(files, report, namespace, allow_core, may_restore=may_restore)
@@ -119,14 +119,18 @@ async def _batches(
         raise Invalid(f"Nothing in {name or path} is in a format that can be imported.")
 
 
-def _with_reserve(job: Callable[..., Any], *arguments: object) -> Any:
+def _with_reserve(thread: Executor, job: Callable[..., Any], *given: object) -> Awaitable[Any]:
     """Keep back some of the memory cap. With none left, the event loop could not even fail."""
-    try:
-        reserve = mmap.mmap(-1, RESERVE_BYTES, access=mmap.ACCESS_COPY)
-    except OSError:
-        raise MemoryError from None
-    with reserve:
-        return job(*arguments)
+
+    def run() -> Any:
+        try:
+            reserve = mmap.mmap(-1, RESERVE_BYTES, access=mmap.ACCESS_COPY)
+        except OSError:
+            raise MemoryError from None
+        with reserve:
+            return job(*given)
+
+    return asyncio.get_running_loop().run_in_executor(thread, run)
 
 
 @asynccontextmanager
