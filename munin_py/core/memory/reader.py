@@ -127,8 +127,10 @@ class Reader:
         rows = self.db.execute(
             f"""
             SELECT namespace, sum(states), sum(logs), max(active_at) FROM {table}
-            WHERE {scope.sql()} AND {self.caller.sees()} GROUP BY namespace ORDER BY namespace
-            """
+            WHERE {scope.sql(bound=True)} AND {self.caller.sees()}
+            GROUP BY namespace ORDER BY namespace
+            """,
+            {"scope": scope.name},
         )
         return list(map(NamespaceTotals._make, rows))
 
@@ -139,9 +141,10 @@ class Reader:
         rows = self.db.execute(
             f"""
             SELECT namespace, sum(states + logs) FROM totals
-            WHERE {scope.sql()} AND {self.caller.may_read()} AND level > {self.caller.ceiling:d}
-            GROUP BY namespace
-            """
+            WHERE {scope.sql(bound=True)} AND {self.caller.may_read()}
+            AND level > {self.caller.ceiling:d} GROUP BY namespace
+            """,
+            {"scope": scope.name},
         )
         return dict(rows.fetchall())  # type: ignore[arg-type]
 

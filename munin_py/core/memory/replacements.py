@@ -264,16 +264,22 @@ def bridge(writer: Writer, entries: Sequence[Entry]) -> None:
 
 def _steps(reader: Reader, seqs: Sequence[int]) -> set[Step]:
     """Every confirmed or probable step onward from these entries."""
+    # Most entries have no step, and are passed over far sooner here than below.
+    starts = reader.db.execute(
+        f"""
+        SELECT json_group_array(value) FROM json_each(?)
+        WHERE value IN (SELECT older FROM replacements)
+        OR EXISTS (SELECT 1 FROM replacement_guesses WHERE older = value AND chance >= {PROBABLE})
+        """,
+        (json.dumps(sorted(seqs)),),
+    ).get
+    if starts == "[]":
+        return set()
     seen = f"superseded_by IS NULL AND {reader.visible}"
     rows = reader.db.execute(
         f"""
         WITH RECURSIVE steps (older, newer, confirmed, start) AS (
-            -- Most entries have no step, and are passed over far sooner here than below.
             SELECT NULL, value, 0, 0 FROM json_each(?)
-            WHERE value IN (SELECT older FROM replacements)
-            OR EXISTS (
-                SELECT 1 FROM replacement_guesses WHERE older = value AND chance >= {PROBABLE}
-            )
             UNION SELECT r.older, r.newer, 1, 0 FROM steps s
             CROSS JOIN replacements r ON r.older = s.newer CROSS JOIN entries ON seq = r.newer
             WHERE r.confirmed AND NOT r.lapsed AND {seen}
@@ -285,7 +291,7 @@ def _steps(reader: Reader, seqs: Sequence[int]) -> set[Step]:
         )
         SELECT * FROM steps WHERE older NOT NULL
         """,
-        (json.dumps(sorted(seqs)), len(seqs) + MAX_STEPS),
+        (starts, len(seqs) + MAX_STEPS),
     )
     return {Step(older, newer, bool(confirmed), start) for older, newer, confirmed, start in rows}
 

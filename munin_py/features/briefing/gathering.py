@@ -201,9 +201,10 @@ def gather(
 def _closing(reader: Reader, scope: Scope) -> Entry | None:
     found = reader.select(
         f"""
-        {scope.sql()} AND key GLOB 'conversation-*' AND tags LIKE '%"{CLOSING_TAG}"%'
+        {scope.sql(bound=True)} AND key GLOB 'conversation-*' AND tags LIKE '%"{CLOSING_TAG}"%'
         ORDER BY +updated_at DESC LIMIT 1
-        """
+        """,
+        scope.name,
     )
     return found[0] if found else None
 

@@ -117,11 +117,16 @@ def _shown_until(deliver_at: str) -> str:
 
 def unread(reader: Reader, scope: Scope | None) -> list[Letter]:
     """Delivered letters that nobody has taken, oldest first."""
-    return _one_page(reader, _waiting(reader, scope))
+    return _one_page(reader, _waiting(reader, scope)) if _is_any_unread(reader) else []
+
+
+def _is_any_unread(reader: Reader) -> bool:
+    """Mostly none is, which spares compiling a statement for the scope."""
+    return bool(reader.db.execute("SELECT 1 FROM letters WHERE read_at IS NULL LIMIT 1").get)
 
 
 def unread_counts(reader: Reader, scope: Scope | None = None) -> dict[str, int]:
-    if not reader.db.execute("SELECT 1 FROM letters WHERE read_at IS NULL LIMIT 1").get:
+    if not _is_any_unread(reader):
         return {}
     rows = reader.db.execute(
         f"""

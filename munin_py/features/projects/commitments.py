@@ -109,6 +109,7 @@ class CommitmentQuery:
         # Due dates are days in the owner's zone, so they are compared with the owner's clock.
         now = stamp(local_time(reader.now, reader.zone).replace(tzinfo=UTC))
         self._values = {
+            "scope": scope.name,
             "now": now,
             "soon": shifted(now, days=DUE_SOON_DAYS),
             "fortnight": shifted(reader.now, days=-DONE_LISTED_DAYS),
@@ -180,7 +181,8 @@ class CommitmentQuery:
     def _visible(self) -> str:
         return f"""
             commitments c CROSS JOIN {self._reader.entries} e ON e.id = c.source_entry_id
-            WHERE {self._scope.sql("c.namespace")} AND {any_scope(self._tracked, "+c.namespace")}
+            WHERE {self._scope.sql("c.namespace", bound=True)}
+            AND {any_scope(self._tracked, "+c.namespace")}
             AND {self._reader.caller.sees("c")} AND max(c.level, e.level) < {Level.RESTRICTED:d}
             AND e.dated_at >= :since AND (e.key NOT NULL OR c.status != 'open' OR NOT EXISTS (
                 SELECT 1 FROM replacements r CROSS JOIN {self._reader.entries} n ON n.seq = newer

@@ -74,11 +74,11 @@ def clear_marks(writer: Writer, entry: Entry) -> None:
 
 
 def newest_marked(reader: Reader, scope: Scope, columns: str) -> str:
-    """SQL for the visible rows with a :mark, dated :since or later, newest first."""
+    """SQL for the visible rows in the :scope with a :mark, dated :since or later, newest first."""
     return f"""
         SELECT {columns} FROM marks
-        WHERE mark = :mark AND {scope.sql()} AND dated_at >= :since AND {reader.caller.sees()}
-        ORDER BY dated_at DESC, entry DESC
+        WHERE mark = :mark AND {scope.sql(bound=True)} AND dated_at >= :since
+        AND {reader.caller.sees()} ORDER BY dated_at DESC, entry DESC
         """
 
 
@@ -91,7 +91,7 @@ def marked_logs(
         SELECT {opening_columns()} FROM ({newest_marked(reader, scope, "entry")} LIMIT :limit)
         CROSS JOIN {reader.entries} ON seq = entry ORDER BY dated_at DESC, seq DESC
         """,
-        {"mark": mark, "since": since or "", "limit": limit},
+        {"mark": mark, "scope": scope.name, "since": since or "", "limit": limit},
     )
     return [entry_from(row, Opening) for row in rows]
 

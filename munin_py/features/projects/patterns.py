@@ -133,7 +133,8 @@ def _theme(
     reader: Reader, scope: Scope, topic: str | None, since: str | None
 ) -> Iterator[Recurrence]:
     rows = reader.db.execute(
-        newest_marked(reader, scope, "entry, words"), {"mark": DECISION, "since": since or ""}
+        newest_marked(reader, scope, "entry, words"),
+        {"mark": DECISION, "scope": scope.name, "since": since or ""},
     )
     is_about = _about(reader, topic)
     on_topic = ((seq, words.split()) for seq, words in rows if is_about(seq))

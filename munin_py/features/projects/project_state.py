@@ -83,8 +83,10 @@ def find_projects(
         f"""
         SELECT {WITHOUT_TEXT}, substr(content, 1, {OPENING_CHARS})
         FROM entries INDEXED BY status_openings
-        WHERE key = '{STATUS}' AND {LIVE} AND {reader.visible} AND {scope.sql()} AND {tracked}
-        """
+        WHERE key = '{STATUS}' AND {LIVE} AND {reader.visible}
+        AND {scope.sql(bound=True)} AND {tracked}
+        """,
+        {"scope": scope.name},
     )
     statuses = [entry_from(row, Opening) for row in rows]
     statuses.sort(key=lambda status: (status.updated_at, status.seq), reverse=True)

@@ -102,12 +102,18 @@ class Scope:
             return True
         return self.below and namespace.startswith(f"{self.name}/")
 
-    def sql(self, column: str = "namespace") -> str:
-        """The same test as an SQL condition that an index can serve."""
+    def sql(self, column: str = "namespace", *, bound: bool = False) -> str:
+        """The same test as an SQL condition that an index can serve.
+
+        If `bound`, the name is the parameter `:scope`, so one compiled statement serves all names.
+        """
         if not self.name:
             return "1"
         # "0" is the character after "/".
-        name, first, last = (format_sql_value(self.name + end) for end in ("", "/", "0"))
+        if bound:
+            name, first, last = ":scope", ":scope || '/'", ":scope || '0'"
+        else:
+            name, first, last = (format_sql_value(self.name + end) for end in ("", "/", "0"))
         if not self.below:
             return f"{column} = {name}"
         if not self.itself:
