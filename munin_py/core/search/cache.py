@@ -3,6 +3,7 @@
 It is the same for all callers, and knows nothing of who may see what: candidates.py decides that.
 """
 
+import json
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -29,7 +30,8 @@ Sketches = NDArray[np.uint64]
 CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 
 # Enough to make numpy's calls few, and little enough to stay in the processor's cache.
-SKETCHES_AT_ONCE = 16 * BLOCK
+BLOCKS_AT_ONCE = 16
+SKETCHES_AT_ONCE = BLOCKS_AT_ONCE * BLOCK
 CHANGES_REMEMBERED = 64
 # Of the cache's memory. The cards take what they need, and the sketches what is left.
 SHARE_FOR_WORDS = 0.1
@@ -102,38 +104,53 @@ class IndexCache:
         blocks = (db.execute("SELECT max(id) FROM passages").get or 0) // BLOCK + 1
         if changed is None:
             self._clear()
-            latest = "SELECT * FROM index_changes ORDER BY id DESC LIMIT ?"
-            self._followed.extendleft(db.execute(latest, (CHANGES_REMEMBERED,)))
+            last = db.execute("SELECT max(id) FROM index_changes").get
+            self._followed.extend(_changes_from(db, last - CHANGES_REMEMBERED))
         known = len(self.cards["entry"]) // BLOCK
         if blocks > known:
             for name, field in self.cards.items():
                 self.cards[name] = np.pad(field, (0, (blocks - known) * BLOCK))
         outdated = {passage // BLOCK for passage in changed or ()}.intersection(range(known))
+        for block in outdated:
+            self._read_cards(db, block, 1)
+        for block in range(known, blocks, BLOCKS_AT_ONCE):
+            self._read_cards(db, block, min(BLOCKS_AT_ONCE, blocks - block))
         for block in outdated.union(range(known, blocks)):
-            self._read_block(db, block)
+            self._renew_sketches(db, block * BLOCK)
         if changed:
             self.words.changes.add(changed)
 
     def _changed_passages(self, db: Connection) -> set[int] | None:
         """None if that cannot be told. A change that was followed may be missing here: it was
         rolled back, or this transaction began before it."""
-        changed: set[int] = set()
-        while self._followed:
-            since = "SELECT * FROM index_changes WHERE id >= ? ORDER BY id"
-            rows: list[Any] = db.execute(since, self._followed[-1][:1]).fetchall()
-            if rows[:1] == [self._followed[-1]]:
-                self._followed.extend(rows[1:])
-                return changed | {passage for _, passage, _ in rows[1:]}
-            changed.add(self._followed.pop()[1])
-        return None
+        followed, changed = self._followed, set[int]()
+        rows = _changes_from(db, followed[-1][0]) if followed else []
+        if followed and rows[:1] != [followed[-1]]:
+            rows = _changes_from(db, followed[0][0])
+        while followed and followed[-1] not in rows[:CHANGES_REMEMBERED]:
+            changed.add(followed.pop()[1])
+        if not followed:
+            return None
+        since = rows[rows.index(followed[-1]) + 1 :]
+        followed.extend(since)
+        return changed | {passage for _, passage, _ in since}
 
-    def _read_block(self, db: Connection, block: int) -> None:
-        first, cards = block * BLOCK, read_cards(db, block, 1)
+    def _read_cards(self, db: Connection, block: int, count: int) -> None:
+        first, cards = block * BLOCK, read_cards(db, block, count)
         for name, field in self.cards.items():
-            field[first : first + BLOCK] = cards[name]
+            field[first : first + len(cards)] = cards[name]
+
+    def _renew_sketches(self, db: Connection, first: int) -> None:
         at = first % SKETCHES_AT_ONCE
         if (sketches := self._sketches.get(first - at)) is not None:
             sketches[:, at : at + BLOCK] = _read_sketches(db, first, BLOCK, len(sketches))
+
+
+def _changes_from(db: Connection, first: int) -> list[list[int]]:
+    query = """
+        SELECT json_group_array(json_array(id, passage, mark)) FROM index_changes WHERE id >= ?
+    """
+    return sorted(json.loads(db.execute(query, (first,)).get))
 
 
 def read_cards(db: Connection, first_block: int, blocks: int) -> Records:

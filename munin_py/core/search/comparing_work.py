@@ -36,7 +36,7 @@ EMBEDDING_SECONDS = 1.0
 PATIENCE_SECONDS = 0.03
 POLL_SECONDS = 5.0
 GATHER_SECONDS = 0.2
-BATCH = 64
+BATCH, BATCH_BYTES = 64, 2**18
 LEAST_STORED = 0.02
 # A turn holds the thread that searches use, so it is short, and a rest as long follows it.
 TURN_SECONDS = 0.05
@@ -150,7 +150,13 @@ def _waiting(reader: Reader, *, expects_vectors: bool) -> list[Entry]:
     if is_embedding or unfinished(reader):
         return []
     latest = "SELECT entry FROM uncompared WHERE done_by_words <= ? LIMIT ?"
-    return stored_entries(reader.db, f"seq IN ({latest})", expects_vectors, BATCH)
+    few_enough = f"""
+        SELECT seq FROM (
+            SELECT seq, total(size) OVER (ORDER BY seq) - size AS earlier
+            FROM (SELECT seq, octet_length(content) AS size FROM entries WHERE seq IN ({latest}))
+        ) WHERE earlier < {BATCH_BYTES}
+    """
+    return stored_entries(reader.db, f"seq IN ({few_enough})", expects_vectors, BATCH)
 
 
 def _guesses(

@@ -4,6 +4,7 @@ docs/search-index.md describes the tables.
 """
 
 import hashlib
+import json
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -141,13 +142,17 @@ def read_records(
 ) -> None:
     """Fill zeroed memory with the records, of `size` bytes each, from the start of a block on."""
     length = BLOCK * size
-    stored = db.execute(
-        f"SELECT block FROM {table} WHERE block >= ? AND block < ?",
-        (first_block, first_block + len(into) // length),
-    )
-    for (block,) in stored:
-        with db.blob_open("main", table, "records", block, False) as records:
-            records.read_into(into, (block - first_block) * length, length)
+    # As one row, since each costs the interpreter's lock, which a busy thread is slow to return.
+    blocks, records = db.execute(
+        f"""
+        SELECT json_group_array(block - ?1), CAST(group_concat(records, '') AS BLOB)
+        FROM {table} WHERE block >= ?1 AND block < ?1 + ?2
+        """,
+        (first_block, len(into) // length),
+    ).get
+    for place, block in enumerate(json.loads(blocks)):
+        record = memoryview(records)[place * length : (place + 1) * length]
+        into[block * length : (block + 1) * length] = record
 
 
 class Trait(IntFlag):
