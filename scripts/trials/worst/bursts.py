@@ -1,6 +1,7 @@
 """Sending requests at once, and seeing what that does to the server and to another caller."""
 
 import asyncio
+import gc
 import re
 import resource
 import time
@@ -92,9 +93,11 @@ class Bursts:
         self._cap()
         self._jobs.read()
         burst = asyncio.gather(*(request() for request in requests))
+        gc.disable()  # This process's own pauses, of up to 0.1 s, would count as the server's.
         while not burst.done():
             await self._probe(result)
             await asyncio.wait([burst], timeout=PROBE_SECONDS)
+        gc.enable()
         result.statuses, result.megabytes = burst.result(), _peak(self._pid)
         for where, seconds in map(str.split, self._jobs.readlines()):
             self._note(result, where, float(seconds))
