@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote, urlencode
@@ -34,6 +35,7 @@ OPEN_ROUTES = {
     *("/api/v1/openapi.json", "/api/v1/imports/{run}", "/api/v1/imports/{run}/{action}"),
 }
 OPEN_BYTES = 32_000
+PIECE_BYTES = 2**18
 TRIED_ELSEWHERE = re.compile(r"/mcp/?$|/api/v1/(?:tools/|hooks/|imports$)|/static|/\.well-known/")
 
 
@@ -199,9 +201,15 @@ UPLOADS = {
 async def try_uploads(bursts: Bursts, owner: aiohttp.ClientSession) -> None:
     """The console's upload goes the same way. One import runs at a time, and the rest get 409."""
 
+    async def in_pieces(body: bytes) -> AsyncIterator[bytes]:
+        """Copying whole bodies would hold up this process, and count as the server's delay."""
+        for start in range(0, len(body), PIECE_BYTES):
+            yield body[start : start + PIECE_BYTES]
+
     async def upload(name: str, body: bytes) -> int:
         path = f"/api/v1/imports?name={quote(name)}"
-        async with owner.post(path, data=io.BytesIO(body)) as reply:
+        size = {"Content-Length": str(len(body))}
+        async with owner.post(path, data=in_pieces(body), headers=size) as reply:
             answer = await reply.json()
         while reply.status == 202:
             async with owner.get(f"/api/v1/imports/{answer['id']}") as reply:
