@@ -18,6 +18,7 @@ from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.replacements import PROBABLE
 from munin_py.features.graph.fact import KIND as FACT
 from munin_py.features.llm.model import LanguageModel
+from munin_py.features.synthesis.extractive import OPENING
 from munin_py.ground.clock import shifted
 from munin_py.ground.settings.night import Night, Pass
 from munin_py.ground.store.notes import get_note
@@ -44,9 +45,9 @@ def material(reader: Reader) -> str:
 
 
 def latest_logs(reader: Reader, namespace: str, most: int) -> list[Entry]:
-    """Newest first."""
-    condition = f"namespace = ? AND +key IS NULL AND {material(reader)}"
-    return reader.select(f"{condition} ORDER BY dated_at DESC LIMIT ?", namespace, most)
+    """Their openings, newest first."""
+    latest = f"namespace = ? AND +key IS NULL AND {material(reader)} ORDER BY dated_at DESC LIMIT ?"
+    return reader.openings(latest, namespace, most, chars=OPENING)
 
 
 def addressee(reader: Reader, sources: Sequence[Entry]) -> Caller | None:

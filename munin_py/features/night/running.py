@@ -67,7 +67,8 @@ class _RehearsedError(Exception):
 
 async def run_night(memory: Memory, *, dry_run: bool = False) -> Outcome:
     """A dry run changes nothing and sends nothing to the model."""
-    return await _Run(memory, dry_run).run()
+    async with memory.queue(NIGHT, run_night):  # Two at once would do all of it twice.
+        return await _Run(memory, dry_run).run()
 
 
 class _Run:

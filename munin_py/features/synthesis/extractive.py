@@ -59,7 +59,7 @@ def extract_from(reader: Reader, namespace: str, latest: list[Entry]) -> Extract
     floor = reader.floor(namespace)
     logs = [log for log in standing(reader, latest) if log.level <= floor and not log.untrusted]
     recent = sum(log.dated_at > shifted(reader.now, days=-BUSY_DAYS) for log in logs)
-    pairs = pairs_of(reader, (log.seq for log in logs))
+    pairs = pairs_of(reader, (log.seq for log in logs), openings=True)
     changes = {pair.newer.seq for pair in pairs if pair.confirmed is not False}
     if previous is None and recent < BUSY_LOGS:
         return None
@@ -67,7 +67,7 @@ def extract_from(reader: Reader, namespace: str, latest: list[Entry]) -> Extract
     content = "\n".join(quoted_line(reader, log, sentence) for log, sentence in chosen)
     if previous and content == previous.content:
         return None
-    return Extract(namespace, content, [log for log, _ in chosen], previous)
+    return Extract(namespace, content, [reader.whole(log) for log, _ in chosen], previous)
 
 
 def _choose(logs: list[Entry], changes: set[int]) -> list[tuple[Entry, str]]:
