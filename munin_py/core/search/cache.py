@@ -20,7 +20,6 @@ from munin_py.core.search.arrays import Mask, Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
 from munin_py.ground.settings.search import Searching
-from munin_py.ground.store.database import SPARE_AFTER_SECONDS
 
 Cards = Mapping[str, NDArray[Any]]
 """An array for each field of a card, by passage id."""
@@ -37,6 +36,7 @@ CHANGES_REMEMBERED = 64
 SHARE_FOR_WORDS = 0.1
 # Cards that take more than this are not copied for a spare.
 SHARE_FOR_A_SPARE = 0.25
+SPARE_AFTER_SECONDS = 0.01
 
 
 class IndexCache:

@@ -66,16 +66,21 @@ async def search(
             ranking.warnings.append(f"{unread_notice(unread)} {remedy(memory.settings)}")
         return Found(open_hits(reader, ranking.hits[:limit], whole=whole), ranking)
 
+    def find_if_embedded(reader: Reader, vector: QueryVector) -> Found | None:
+        # Raised across threads, it would keep the search's arrays until the collector came.
+        with suppress(NotYetEmbedded):
+            return find(reader, vector)
+        return None
+
     async def find_with(embedder: Embedder | None) -> tuple[Found, QueryVector | None]:
         if embedder is None:
             return await memory.scan(caller, find, None), None
         # Or all of one credential's questions would be before another's in the model's queue.
         async with memory.queue(caller, "search", REMOTE_AT_ONCE if embedder.chosen.url else 1):
-            vector, found = QueryVector(embedder, tidy(request.query or "")), None
+            vector = QueryVector(embedder, tidy(request.query or ""))
             try:
                 await asyncio.sleep(0)  # so that the model, which needs no Python, starts first
-                with suppress(NotYetEmbedded):
-                    found = await memory.scan(caller, find, vector)
+                found = await memory.scan(caller, find_if_embedded, vector)
                 await vector.embedding
             finally:
                 vector.embedding.cancel()

@@ -22,7 +22,8 @@ IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?<=[a-z])(?:\+\+|#)(?!\w))?")
 # Accents, Hebrew and Arabic vowel points, and characters that take no room.
 MARKS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u200b-\u200d\u2060\ufeff]")
-PLAIN_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
+PLAIN_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"}
+SPECIAL_LETTER = re.compile(f"[{''.join(PLAIN_LETTERS)}]")
 
 JOINED = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_.:/@][a-z0-9]++)+")
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -42,7 +43,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+    return SPECIAL_LETTER.sub(lambda m: PLAIN_LETTERS[m[0]], unicodedata.normalize("NFC", bare))
 
 
 def split(text: str) -> list[str]:

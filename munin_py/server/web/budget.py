@@ -9,7 +9,7 @@ from contextlib import suppress
 from aiohttp import hdrs, web
 
 from munin_py.core.memory.memory import Memory
-from munin_py.ground.heap import trim_heap
+from munin_py.ground.heap import resident_bytes, trim_heap
 from munin_py.ground.settings.http import Http
 from munin_py.server.web.bodies import MAX_BODY_BYTES
 from munin_py.server.web.throttle import TooMany
@@ -21,8 +21,8 @@ BYTES_PER_BODY_BYTE = 40
 LARGEST_SHARE = 5 / 8
 CALLERS_SHARE = 1 / 4
 SMALL_BODY_BYTES, COLLECT_AFTER_BYTES = 2**14, 2**19
-# A request that took long has probably left holes in the heap.
-LONG_SECONDS, TRIM_EVERY_SECONDS = 0.1, 1
+# Much of what the process has grown by is probably holes in the heap.
+TRIM_AFTER_BYTES, LOOK_EVERY_SECONDS = 6 * 2**20, 0.1
 REST_SECONDS = 0.08
 WAIT_SECONDS = 30
 ARRIVAL_SECONDS = 0.5
@@ -43,7 +43,7 @@ class Budget:
         self._held: Counter[str] = Counter()
         self._freed = asyncio.Event()
         self._uncollected = 0
-        self._trimmed_at = 0.0
+        self._looked_at, self._least_resident = 0.0, 0
         self.waiting = 0
 
     @property
@@ -60,11 +60,11 @@ class Budget:
         # aiohttp gives each request a task, which ends when the answer has left.
         task = asyncio.current_task()
         assert task
-        watching, began = _Watch(self, request), time.monotonic()
+        watching = _Watch(self, request)
 
         def finish(_: object) -> None:
             watching.timer.cancel()
-            self._tidy(body, time.monotonic() - began)
+            self._tidy(body)
             # Parsing a large body holds up the event loop, so others get it before the next one.
             if body > COLLECT_AFTER_BYTES:
                 task.get_loop().call_later(REST_SECONDS, self._release, caller, cost)
@@ -78,16 +78,19 @@ class Budget:
         self._freed.set()
         self._freed = asyncio.Event()
 
-    def _tidy(self, body: int, seconds: float) -> None:
+    def _tidy(self, body: int) -> None:
         # A refusal's traceback holds its request in a cycle, and Python counts objects, not bytes.
         self._uncollected += body if body > SMALL_BODY_BYTES else 0
         if self._uncollected > COLLECT_AFTER_BYTES:
             self._uncollected = 0
             gc.collect()
             trim_heap()
-        elif seconds > LONG_SECONDS and time.monotonic() > self._trimmed_at + TRIM_EVERY_SECONDS:
-            self._trimmed_at = time.monotonic()
-            trim_heap()
+        elif time.monotonic() > self._looked_at + LOOK_EVERY_SECONDS:
+            self._looked_at, resident = time.monotonic(), resident_bytes()
+            self._least_resident = min(self._least_resident, resident)
+            if resident > self._least_resident + TRIM_AFTER_BYTES:
+                trim_heap()
+                self._least_resident = resident_bytes()
 
     def _fits(self, caller: str, cost: int) -> bool:
         own = self._held[caller]
