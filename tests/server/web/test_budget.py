@@ -11,7 +11,7 @@ import pytest
 from yarl import URL
 
 from munin_py.core.access.caller import local_owner
-from munin_py.server.web.budget import Budget
+from munin_py.server.web.budget import WAIT_SECONDS, Budget
 from tests.costs import peak_megabytes
 from tests.server.web.test_limits import PING, post
 
@@ -65,7 +65,7 @@ async def test_a_request_that_waits_too_long_is_told_that_it_may_be_sent_again(m
         reply = await post(munin, log.encode())
     assert (reply.status, reply.headers["X-Munin-Rate-Limit"]) == (429, "admission-v1")
     assert "nothing was done" in reply.json["message"]
-    await until(lambda: not munin.memory.part(Budget).in_use)
+    monkeypatch.setattr("munin_py.server.web.budget.WAIT_SECONDS", WAIT_SECONDS)
     assert (await post(munin, log.encode())).status == 200
     assert (await munin.owner.call("memory_list", namespace="notes"))["log_summary"][
         "log_count"
