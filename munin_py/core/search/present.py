@@ -267,14 +267,15 @@ def _chances(
 
 def _is_of_another_kind(question: str, older: str, newer: str) -> bool:
     """Asked for the guest network, the older speaks of that and the newer of the office network."""
-    asked, was, now = (
-        [root(w) for w in words(text) if w != "s"] for text in (question, older, newer)
-    )
-    kinds = {
-        thing
-        for kind, thing in set(pairwise(asked)).intersection(pairwise(was))
-        if kind not in now and not {kind, thing} & STOP_WORDS
-    }
+
+    def in_order(text: str) -> list[str]:
+        return [root(word) for word in words(text) if word != "s"]
+
+    named = {pair for pair in pairwise(in_order(question)) if STOP_WORDS.isdisjoint(pair)}
+    if not (named and (named := named.intersection(pairwise(in_order(older))))):
+        return False
+    now = in_order(newer)
+    kinds = {thing for kind, thing in named if kind not in now}
     return any(
         thing in kinds and kind.isalpha() and kind not in STOP_WORDS and kind not in CLASS_OF
         for kind, thing in pairwise(now)
