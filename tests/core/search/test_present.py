@@ -118,6 +118,15 @@ async def test_a_note_that_still_lacks_its_vector_can_be_replaced(ready, monkeyp
     assert [hint["id"] for hint in new["may_replace"]] == [old["id"]]
 
 
+async def test_a_change_is_found_among_many_notes_with_its_common_words(either, monkeypatch):
+    monkeypatch.setattr("munin_py.core.search.comparing.TOO_COMMON", 5)
+    old = await state(either, "kim-medicine", DOSE)
+    for place in ("letter", "parcel", "coat", "ladder", "poster", "tent", "shelf", "umbrella"):
+        await log(either, f"The doctor put up the {place}.")
+
+    assert (await log(either, RAISED))["may_replace"][0]["id"] == old["id"]
+
+
 async def test_a_denied_guess_marks_nothing(ready):
     old, new = await state(ready, "kim-medicine", DOSE), await log(ready, RAISED)
 
