@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import Field
 
-from munin_py.core.memory.reader import Writer
+from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.replacements import current_entry
 from munin_py.core.memory.steps import Steps, in_steps
 from munin_py.features.graph.asserting import (
@@ -22,6 +22,8 @@ from munin_py.tools.arguments import Arguments, EntryId, Namespace, Since, Until
 from munin_py.tools.tool import Call, Effect, tool
 
 Words = Annotated[str, Field(max_length=2000)]
+
+MOST_FOUND_IN_WRITE = 100
 
 
 class FactArgs(Arguments):
@@ -57,7 +59,10 @@ async def fact(call: Call, args: FactArgs) -> Recorded:
     if args.namespace:
         call.caller.require_write(args.namespace)
     if args.action == "retract":
-        return await in_steps(call.write, lambda writer: _retract(writer, args))
+        # Finding thousands of values would keep others from writing.
+        found = await call.read(_meant, args) if args.predicate and not args.object else []
+        many = found if len(found) > MOST_FOUND_IN_WRITE else []
+        return await in_steps(call.write, lambda writer: _retract(writer, args, many))
     actions = {"assert": _assert, "alias": _assert, "link": _link}
     return await call.write(actions.get(args.action, _pin), args)
 
@@ -98,12 +103,12 @@ def _link(writer: Writer, args: FactArgs) -> Recorded:
     return {"status": "linked" if is_new else "unchanged"}
 
 
-def _retract(writer: Writer, args: FactArgs) -> Steps[Recorded]:
+def _retract(writer: Writer, args: FactArgs, found: list[Fact]) -> Steps[Recorded]:
     """With valid_until the fact was true and has ended. Without, it was never so."""
     origin, target = writer.entry(args.subject), writer.entry(args.object or "")
     if origin and target and unlink(writer, origin, target, args.predicate):
         return {"status": "unlinked"}
-    facts, shown = _meant(writer, args), []
+    facts, shown = found or _meant(writer, args), []
     for fact in facts:
         writer.caller.require_write(fact.namespace)
     # A subject can have thousands of values.
@@ -126,5 +131,5 @@ def _pin(writer: Writer, args: FactArgs) -> Recorded:
     return {"status": status, "facts": [show_fact(fact, writer.zone) for fact in facts]}
 
 
-def _meant(writer: Writer, args: FactArgs) -> list[Fact]:
-    return facts_meant(writer, args.namespace, args.subject, args.predicate, args.object)
+def _meant(reader: Reader, args: FactArgs) -> list[Fact]:
+    return facts_meant(reader, args.namespace, args.subject, args.predicate, args.object)

@@ -409,3 +409,12 @@ async def test_no_write_is_left_to_merge_the_words_of_many_long_ones(munin, owne
         await owner.call("memory_log", namespace=SHED, content=fields(numbers))
 
     assert 1000 <= max(pages) < 2500
+
+
+async def test_all_of_a_subject_s_many_values_are_retracted(munin, owner):
+    await owner.call("memory_write", namespace=SHED, key="stock", content=fields(range(120)))
+
+    answer = await owner.call("memory_fact", action="retract", subject="shed", predicate="holds")
+
+    assert len(answer["facts"]) == 120
+    assert await held(munin) == []
