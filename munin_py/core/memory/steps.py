@@ -39,7 +39,7 @@ async def in_steps(
             else:
                 steps.send(writer)
             # A long entry takes most of the time by itself, and the next is probably as long.
-            while (now := time.monotonic()) + (now - began) < deadline:
+            while (now := time.monotonic()) + (now - began) < deadline and not writer.follow_ups:
                 began = now
                 steps.send(writer)
         except StopIteration as end:

@@ -7,6 +7,7 @@ deleted, and if their entry is ever forgotten, the index is merged, which drops 
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import islice
 from typing import cast
@@ -25,6 +26,8 @@ from munin_py.ground.text.words import words
 # These two are the same as the index's, in 0097_erasable_words.sql.
 TOKENIZER = ("porter", ["ascii", "tokenchars", "_+#~@^"])
 SEGMENTS_MERGED = 8
+# On one level of the index: FTS5's default, and what it is raised to during a large change.
+SEGMENTS_MERGED_AT_ONCE, MOST_SEGMENTS = 16, 500
 MOST_ERASED = 32
 MERGE_DUE = "merge_due"
 MERGED_PAGES = 1000
@@ -52,22 +55,36 @@ def set_words(writer: Writer, seq: int, texts: Mapping[int, str | None]) -> None
     outdated = {passage: text for passage, text in stored.items() if text != texts[passage]}
     added = {at: text for at, text in sorted(texts.items()) if text and text != stored.get(at)}
     is_large = sum(map(len, [*outdated.values(), *added.values()])) > LARGE_CHANGE_CHARS
-    if is_large:
-        _command(db, "automerge", 0)
-    if outdated:
-        _delete(writer, seq, outdated)
-    db.executemany(
-        """
-        INSERT INTO passage_texts VALUES (:id, :words);
-        INSERT INTO passage_words (rowid, words) VALUES (:id, :words)
-        """,
-        [{"id": passage, "words": text} for passage, text in added.items()],
-    )
-    if is_large:
-        _command(db, "flush")
-        _command(db, "automerge", SEGMENTS_MERGED)
-    is_due = _is_merge_due(db) if is_large else _is_merge_behind(db)
-    if is_due and _merge_ahead not in writer.follow_ups:
+    with merging_afterwards(writer) if is_large else nullcontext():
+        if outdated:
+            _delete(writer, seq, outdated)
+        db.executemany(
+            """
+            INSERT INTO passage_texts VALUES (:id, :words);
+            INSERT INTO passage_words (rowid, words) VALUES (:id, :words)
+            """,
+            [{"id": passage, "words": text} for passage, text in added.items()],
+        )
+    if _is_merge_behind(db):
+        _order_merging_ahead(writer)
+
+
+@contextmanager
+def merging_afterwards(writer: Writer) -> Iterator[None]:
+    """For a large change. The merging that it causes is left to further transactions."""
+    db = writer.db
+    _command(db, "automerge", 0)
+    _command(db, "crisismerge", MOST_SEGMENTS)
+    yield  # If it raises, the rollback puts these back.
+    _command(db, "flush")
+    _command(db, "automerge", SEGMENTS_MERGED)
+    _command(db, "crisismerge", SEGMENTS_MERGED_AT_ONCE)
+    if _is_merge_due(db):
+        _order_merging_ahead(writer)
+
+
+def _order_merging_ahead(writer: Writer) -> None:
+    if _merge_ahead not in writer.follow_ups:
         writer.follow_ups.insert(0, _merge_ahead)
 
 

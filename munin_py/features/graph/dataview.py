@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import time, timedelta, tzinfo
 from itertools import islice
@@ -14,6 +14,7 @@ from munin_py.core.memory.entry import SYNTHESIS_TAG, Change, Entry, lineage
 from munin_py.core.memory.follow_ups import put_off, take_back
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.versions import restore_id
+from munin_py.core.search.word_index import merging_afterwards
 from munin_py.features.graph.asserting import assert_fact, withdraw_support
 from munin_py.features.graph.beliefs import Beliefs
 from munin_py.features.graph.fact import KIND, Claim, Fact
@@ -61,14 +62,21 @@ def follow_fields(writer: Writer, change: Change) -> None:
         unsupported += _facts_from(writer, before, dropped, binned=False)
     untaken = [place for place, field in enumerate(new) if field not in taken]
     if after is None:
-        _withdraw(writer, unsupported, is_gone=True)
+        with _all_at_once(writer, len(unsupported)):
+            _withdraw(writer, unsupported, is_gone=True)
         return
     if new and before is None and change.action == "restore":
-        _bring_back(writer, after, new)
+        with _all_at_once(writer, len(new)):
+            _bring_back(writer, after, new)
     if len(unsupported) + len(untaken) > FIELDS_AT_ONCE:
         put_off(writer, FIELDS, after.seq, [unsupported, untaken])
     else:
         follow_more_fields(writer, after, [unsupported, untaken])
+
+
+def _all_at_once(writer: Writer, facts: int) -> AbstractContextManager[None]:
+    """Facts go to the bin and come back in their note's own transaction."""
+    return merging_afterwards(writer) if facts > FIELDS_AT_ONCE else nullcontext()
 
 
 def follow_more_fields(writer: Writer, entry: Entry, rest: list[Any]) -> None:

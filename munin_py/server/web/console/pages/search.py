@@ -48,7 +48,7 @@ def _found(reader: Reader, answer: Results) -> list[Found]:
             text = entry.content[start:] if start else text_of(entry)
             passage = ("…" if start else "") + gist(text, PASSAGE_LENGTH)
             pieces = highlighted(reader.db, passage, keywords)
-            found.append(Found(entry, pieces, "weak" in result, result.get("newer")))
+            found.append(Found(entry.opening(), pieces, "weak" in result, result.get("newer")))
     return found
 
 
