@@ -61,8 +61,8 @@ async def replay(
     calendar.go_to(life["calls"][0]["at"])
     with tempfile.TemporaryDirectory() as folder:
         async with open_with_model(Path(folder), keep, calendar) as call:
-            await embed_all(call.memory)
             for write in life["calls"]:
+                await embed_all(call.memory)  # as a server would have done since the last one
                 calendar.go_to(write["at"])
                 answer = await use(call, write["tool"], write["args"])
                 marks[HINTED].append(float("may_replace" in answer))
