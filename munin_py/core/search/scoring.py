@@ -51,8 +51,8 @@ RIVAL_MARGIN = 5.0
 # What words and meaning count for in the first estimate, which only chooses the pool.
 ESTIMATED_WORDS, ESTIMATED_COVERAGE, ESTIMATED_MEANING = 3.35, 1.8, 1.3
 ESTIMATED_ASSISTANT = -2.5
-# For an assistant's message, when that is what is asked for. Too few questions ask it to fit this.
-ASSISTANT_ASKED = 3.0
+# For an assistant's message on the subject, when that is asked for. Too few ask it to fit this.
+ASSISTANT_ASKED = 6.5
 # Lengths in words: below the first or above the last, length says no more.
 SHORT, USUAL, LONG = 4, 15, 40
 
@@ -191,11 +191,11 @@ def _score_pool(scoring: Scoring, pool: Ints, measured: Ints, threads: Threads |
 
     hits = hits_for(candidates.cards, pool)
     hits["lexical"], hits["score"] = in_passage + in_entry, scoring.bonus[pool]
-    if Asks.ASSISTANT in scoring.asks:
-        hits["score"] += ASSISTANT_ASKED * candidates.have(Trait.BY_ASSISTANT, pool)
     mark(hits, coverage > 0, Reason.WORDS)
     vectors = similarity.measure(measured) if similarity else None
     z_score, trust, strong = _meaning(similarity, hits, coverage, candidates.size)
+    if Asks.ASSISTANT in scoring.asks:
+        hits["score"] += ASSISTANT_ASKED * (strong & candidates.have(Trait.BY_ASSISTANT, pool))
     own = np.maximum(in_passage + z_score / 3, 0)
     evidence: Evidence = {
         "passage_words": trust * in_passage,
@@ -323,7 +323,7 @@ def _in_chats(scoring: Scoring, hits: Records, own: Floats) -> Evidence:
         "opens_message": candidates.have(Trait.FIRST, pool),
         "assistant_unasked": by_assistant & scoring.wants_the_person,
         "base": np.full(len(pool), not asked),
-        "nearer_than_notes": np.full(len(pool), lead),
+        "nearer_than_notes": np.full(len(pool), max(lead, 0) if asked else lead),
         "other_half": other_half * wanted,
     }
 

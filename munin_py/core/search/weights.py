@@ -41,7 +41,7 @@ IN_CHATS = {
     "meaning": -0.39,
     "rare_words_meaning": -0.35,
     "opens_message": 0.75,
-    "assistant_unasked": -2.53,
+    "assistant_unasked": -3.0,  # Below the fit's, so that a reply loses to what it repeats.
     "other_half": 0.43,
     "nearer_than_notes": 0.86,
 }
