@@ -47,6 +47,8 @@ for profile in profiles/*.toml; do
             munin-memory fetch-model --to "$release/models" >&2
     done
 done
+# A device that comes from 1.0 searches with this until it has read its entries again.
+MUNIN_EMBEDDINGS_MODEL=Xenova/all-MiniLM-L6-v2 munin-memory fetch-model --to "$release/models" >&2
 
 # Whoever installs the release compiles what is missing, which takes a Pi several minutes.
 if compiler=$(uv python find --no-project "$series" 2>/dev/null); then

@@ -58,6 +58,14 @@ def model_cache(pytestconfig, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def onnx_model(model_cache, tmp_path_factory):
+    """The name of 1.0's embedder, which is published as an ONNX file and is now in the cache."""
+    name = "Xenova/all-MiniLM-L6-v2"
+    _fetch_models(model_cache, tmp_path_factory.mktemp("fetch"), MUNIN_EMBEDDINGS_MODEL=name)
+    return name
+
+
+@pytest.fixture(scope="session")
 def multilingual_cache(model_cache, tmp_path_factory):
     settings = {"MUNIN_LANGUAGES": "en,de", "MUNIN_RERANKER_ENABLED": "false"}
     return _fetch_models(model_cache, tmp_path_factory.mktemp("fetch"), **settings)

@@ -2,7 +2,7 @@ import shutil
 
 from tests.cli.running import admin_json
 
-MODEL_FILE = "Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 async def fixes(**settings):
@@ -24,8 +24,8 @@ async def test_doctor_names_a_missing_model_and_downloads_nothing(tmp_path):
 
 async def test_doctor_tells_a_sound_model_from_a_damaged_one(model, model_cache, tmp_path):
     assert (await admin_json("--init", "doctor"))["ok"]
-    shutil.copytree(model_cache / "Xenova", tmp_path / "cache" / "Xenova")
-    (tmp_path / "cache" / MODEL_FILE).write_bytes(b"damaged")
+    shutil.copytree(model_cache / MODEL, tmp_path / "cache" / MODEL)
+    (tmp_path / "cache" / MODEL / "tokenizer.json").write_bytes(b"damaged")
 
     found = await fixes(MUNIN_EMBEDDINGS_CACHE_DIR=str(tmp_path / "cache"))
 

@@ -1,6 +1,7 @@
 """The models that the profiles choose from, each pinned to one release, and which are chosen."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from munin_py.core.embedding.tokens import SENTENCEPIECE, TOKENIZER
 from munin_py.ground.settings import Settings
@@ -26,6 +27,7 @@ class Known:
 
 
 CATALOGUE = {
+    # 1.0's model, which answers until a store has changed over.
     "Xenova/all-MiniLM-L6-v2": Known(
         "751bff37182d3f1213fa05d7196b954e230abad9",
         {
@@ -34,6 +36,14 @@ CATALOGUE = {
             ),
             "onnx/model.onnx": "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
             TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        },
+    ),
+    "sentence-transformers/all-MiniLM-L6-v2": Known(
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        {
+            SAFETENSORS: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+            CONFIG: "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
+            TOKENIZER: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
         },
     ),
     "sentence-transformers/all-MiniLM-L12-v2": Known(
@@ -72,6 +82,11 @@ CATALOGUE = {
         multilingual=True,
     ),
 }
+
+
+def tuning_file(model: str) -> Path:
+    """Munin's own changes to a model's weights, which scripts/trials/tune.py fits."""
+    return Path(__file__).with_name("tuning") / f"{model.rpartition('/')[2]}.safetensors"
 
 
 def chosen_embedder(settings: Settings) -> Embeddings:

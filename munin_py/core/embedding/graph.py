@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from munin_py.core.embedding.sources import GRAPH, TABLE, WEIGHTS
 from munin_py.core.embedding.tokens import MAX_TOKENS
@@ -29,10 +30,11 @@ FUSED = "com.microsoft"
 KINDS = ("bert", "roberta", "xlm-roberta")
 
 
-def build_graph(config: Path, safetensors: Path, folder: Path) -> None:
+def build_graph(config: Path, safetensors: Path, tuning: Path | None, folder: Path) -> None:
     """An embedder's graph gives a vector for each token, and a cross-encoder's its logits."""
+    changes = load_file(tuning) if tuning else {}
     with safe_open(safetensors, "numpy") as tensors, (folder / WEIGHTS).open("wb") as weights:
-        builder = Builder(json.loads(config.read_bytes()), tensors, weights)
+        builder = Builder(json.loads(config.read_bytes()), tensors, changes, weights)
         output = builder.model()
         with (folder / TABLE).open("wb") as table:
             builder.write_table(table)
@@ -55,10 +57,13 @@ def build_graph(config: Path, safetensors: Path, folder: Path) -> None:
 class Builder:
     """Each method adds nodes to the graph, and returns the name of their result."""
 
-    def __init__(self, config: dict[str, Any], tensors: Any, weights: BinaryIO) -> None:
+    def __init__(
+        self, config: dict[str, Any], tensors: Any, changes: dict[str, Any], weights: BinaryIO
+    ) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._config, self._tensors, self._weights = config, tensors, weights
+        self._changes = changes
         self._kind = config["model_type"]
         if self._kind not in KINDS or config["hidden_act"] != "gelu":
             raise ValueError(f"it is not one of {', '.join(KINDS)}, with GELU")
@@ -122,10 +127,19 @@ class Builder:
         return self._norm(f"{layer}.output.LayerNorm", narrow, hidden)
 
     def _linear(self, name: str, given: str) -> str:
-        whole, scales = _quantized(self._read(f"{name}.weight"), LARGEST_WEIGHT)
+        whole, scales = _quantized(self._tuned(name), LARGEST_WEIGHT)
         weights = (self._stored(whole.T), self._stored(scales))
         bias = self._stored(self._read(f"{name}.bias"))
         return self._node("DynamicQuantizeMatMul", given, *weights, "", bias, domain=FUSED)
+
+    def _tuned(self, name: str) -> Floats:
+        """A tuning gives each layer's change as the product of two thin matrices."""
+        weight = self._read(f"{name}.weight")
+        if not self._changes:
+            return weight
+        up, down = (self._changes[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
+        tuned: Floats = weight + up @ down
+        return tuned
 
     def _exact_linear(self, name: str, given: str) -> str:
         return self._node("Gemm", given, *self._weight_and_bias(name), transB=1)

@@ -15,20 +15,21 @@ from munin_py.core.embedding.sources import source_of
 from munin_py.ground.settings import Settings
 from munin_py.ground.settings.embeddings import Embeddings, Reranking
 
-# Sentences with nothing in common, to learn what "unrelated" looks like to a model.
+# Texts with nothing in common, to learn what "unrelated" looks like to a model. They are questions
+# and notes as they are embedded, since some models find any two plain sentences alike.
 UNRELATED = [
-    "The ferry leaves at dawn.",
-    "Quarterly revenue rose by four percent.",
-    "She tuned the cello before the concert.",
-    "Fix the null pointer in the parser.",
-    "Simmer the lentils with cumin.",
-    "The goalkeeper saved a penalty.",
-    "Glaciers carved this valley.",
-    "Take one tablet after meals.",
-    "The court dismissed the appeal.",
-    "Our toddler learned to whistle.",
-    "Sand the oak, then oil it.",
-    "Jupiter has dozens of moons.",
+    "when does the ferry leave",
+    "quarterly revenue",
+    "who tunes the cello",
+    "null pointer in the parser",
+    "how do I cook lentils",
+    "which goalkeeper saved the penalty",
+    "geology: Glaciers carved this valley.",
+    "health: Take one tablet after meals.",
+    "law: The court dismissed the appeal.",
+    "family: Our toddler learned to whistle.",
+    "workshop: Sand the oak, then oil it.",
+    "astronomy: Jupiter has dozens of moons.",
 ]
 
 

@@ -4,7 +4,6 @@ The server runs this as a process of its own, because the libraries and the memo
 would otherwise stay with the server for good.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from munin_py.core.embedding import ModelFault
 from munin_py.core.embedding.catalogue import CONFIG
-from munin_py.core.embedding.sources import BUILD, GRAPH, TABLE, WEIGHTS, Source
+from munin_py.core.embedding.sources import GRAPH, TABLE, WEIGHTS, Source, sha256_of
 from munin_py.core.embedding.tokens import SENTENCEPIECE
 from munin_py.ground.files import sync_folder
 from munin_py.ground.store.locks import locked
@@ -71,10 +70,10 @@ def _build(source: Source) -> None:
     original = source.folder / source.file
     with _drafting(source.graph().parent) as draft:
         try:
-            build_graph(source.folder / CONFIG, original, draft)
+            build_graph(source.folder / CONFIG, original, source.tuning, draft)
         except (KeyError, ValueError) as error:
             raise ModelFault(f"No graph can be built from {original}: {error}") from error
-        record |= {name: _sha256(draft / name) for name in BUILT_FILES}
+        record |= {name: sha256_of(draft / name) for name in BUILT_FILES}
         (draft / BUILD_RECORD).write_text(json.dumps(record))
     if source.on_hub:
         original.unlink()  # It is up to four times the size of the graph.
@@ -83,13 +82,13 @@ def _build(source: Source) -> None:
 def _check_built(source: Source) -> str:
     folder = source.graph().parent
     record = json.loads((folder / BUILD_RECORD).read_bytes())
-    if any(_sha256(folder / name) != record[name] for name in BUILT_FILES):
+    if any(sha256_of(folder / name) != record[name] for name in BUILT_FILES):
         shutil.rmtree(folder, ignore_errors=True)
         raise ModelFault(
             f"{folder} has changed since it was built, so it is not used. "
             "Run munin-memory fetch-model to build it again."
         )
-    return f"{record['from']} {BUILD}"
+    return f"{record['from']} {source.build}"
 
 
 @contextmanager
@@ -133,7 +132,7 @@ def _download(source: Source, name: str) -> None:
 
 def _check(source: Source, name: str) -> str:
     path = source.folder / name
-    digest = _sha256(path)
+    digest = sha256_of(path)
     if source.pin and source.pin.sha256.get(name, digest) != digest:
         if source.on_hub and os.access(path.parent, os.W_OK):
             path.unlink()
@@ -142,11 +141,6 @@ def _check(source: Source, name: str) -> str:
             "Run munin-memory fetch-model to download it again."
         )
     return digest
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _optimise(model: Path, target: Path) -> None:

@@ -3,12 +3,13 @@
 import hashlib
 import os
 import platform
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from munin_py.core.embedding.catalogue import CATALOGUE, CONFIG, SAFETENSORS
+from munin_py.core.embedding.catalogue import CATALOGUE, CONFIG, SAFETENSORS, tuning_file
 from munin_py.core.embedding.tokens import SENTENCEPIECE, TOKENIZER
 from munin_py.ground.settings import Settings
 from munin_py.ground.settings.embeddings import Embeddings, Pin, Reranking
@@ -49,6 +50,18 @@ class Source(BaseModel):
     def is_safetensors(self) -> bool:
         return self.file.endswith(".safetensors")
 
+    @property
+    def tuning(self) -> Path | None:
+        """It belongs to the very weights that the catalogue pins."""
+        known, file = CATALOGUE.get(self.name), tuning_file(self.name)
+        is_catalogued = known and self.pin == known.pin and self.file == SAFETENSORS
+        return file if is_catalogued and file.is_file() else None
+
+    @property
+    def build(self) -> str:
+        """How the graph is made from the safetensors."""
+        return f"{BUILD}-{_digest(self.tuning)[:16]}" if self.tuning else BUILD
+
     def graph(self) -> Path:
         """The ONNX file: as published, or built from the safetensors."""
         if not self.is_safetensors:
@@ -56,7 +69,7 @@ class Source(BaseModel):
         made_from = self.pin.model_dump() if self.pin else None
         if not self.on_hub and (self.folder / self.file).is_file():
             return self.folder / f"{BUILD}-{_short_hash(_stamp(self.folder / self.file))}" / GRAPH
-        return self.folder / f"{BUILD}-{_short_hash((self.file, made_from))}" / GRAPH
+        return self.folder / f"{self.build}-{_short_hash((self.file, made_from))}" / GRAPH
 
     def missing(self) -> list[str]:
         """What has to be downloaded. Safetensors are not needed once the graph is built."""
@@ -94,6 +107,16 @@ def source_of(settings: Settings, chosen: Embeddings | Reranking) -> Source | No
         cache=(embeddings.cache_dir or beside_database).expanduser().absolute(),
         spare_cache=beside_database,
     )
+
+
+@cache
+def _digest(tuning: Path) -> str:
+    return sha256_of(tuning)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from munin_py.core.memory.reader import Reader
-from munin_py.core.memory.replacements import PROBABLE, UNDECIDED, Newer, Step, newer_of, pairs_of
+from munin_py.core.memory.replacements import UNDECIDED, Newer, Step, newer_of, pairs_of
 from munin_py.core.search.answers import (
     QUESTION,
     Asked,
@@ -37,8 +37,11 @@ LEADERS = 8
 # Guesses about this many hits are weighed again with the question as further evidence.
 ANCHORS, MOST_WEIGHED = 4, 10
 LEAST_WEIGHED = 0.02
-# Below PROBABLE nothing is marked. But an outdated first hit costs more than a merely related
-# one, so from this chance the later note is put before it.
+# A hit is marked as replaced from this chance. It is high, since the model is surer than it should
+# be about notes in a style that is new to it.
+MARKED = 0.75
+# An outdated first hit costs more than a merely related one, so from this chance the later note is
+# put before it, with no mark.
 WORTH_LEADING = 0.25
 PASTED_WORDS = 3
 
@@ -97,7 +100,7 @@ def put_present_first(
         rejected = chances.keys() - accepted
         return newer_of(reader, seqs, as_of=filters.as_of, accepted=accepted, rejected=rejected)
 
-    probable = {step for step, likely in chances.items() if likely >= PROBABLE}
+    probable = {step for step, likely in chances.items() if likely >= MARKED}
     newer = replaced(probable)
     ranking.newer = {seq: found.mark for seq, found in newer.items()}
     then = _end_of_past_period(reader, ranking)

@@ -24,7 +24,7 @@ class Embeddings(Group, env_prefix="MUNIN_EMBEDDINGS_"):
     model: str = ""
     """A name on the Hugging Face hub, a folder's path, or the endpoint's name for its model.
     Default: one of the next two, by MUNIN_LANGUAGES."""
-    english_model: str = "Xenova/all-MiniLM-L6-v2"
+    english_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The model for a memory that is in English only."""
     multilingual_model: str = "ibm-granite/granite-embedding-107m-multilingual"
     """The model for any other languages."""

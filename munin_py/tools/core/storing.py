@@ -36,7 +36,7 @@ RETRY = (
     "updated_at as expected_updated_at."
 )
 # A hint costs the assistant a glance and a missed change costs a wrong answer, so the bar is low.
-HINTED, ALSO_HINTED = 0.08, 0.002
+HINTED, ALSO_HINTED = 0.12, 0.002
 HINTS, HINT_CHARS = 3, 200
 
 STATUSES = {

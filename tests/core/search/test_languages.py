@@ -206,7 +206,8 @@ async def test_a_change_can_be_taken_back(multilingual, paused, munin):
 
 
 async def test_the_old_model_stays_while_the_new_one_cannot_be_had(model_cache, start, tmp_path):
-    shutil.copytree(model_cache / "Xenova", tmp_path / "data/models/Xenova")
+    english = "sentence-transformers"
+    shutil.copytree(model_cache / english, tmp_path / "data/models" / english)
     offline = {"MUNIN_EMBEDDINGS_LOCAL_ONLY": True, "MUNIN_RERANKER_ENABLED": False}
     async with start(MUNIN_EMBEDDINGS_ENABLED=True, **offline) as munin:
         await log(munin.owner, "We have a goldfish.")

@@ -15,7 +15,7 @@ from munin_py.core.search.models import Models
 from tests.core.search.asking import CHORES, embedding, found, log, previews
 from tests.harness import run_command
 
-MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
@@ -48,13 +48,15 @@ async def test_a_missing_model_leaves_writes_and_keywords_working_and_health_say
         assert "search_by_meaning" in [problem["name"] for problem in problems]
 
 
-def test_a_file_that_differs_from_its_pin_is_never_run(model, model_cache, tmp_path):
-    shutil.copytree(model_cache / MINILM, tmp_path / "cache" / MINILM)
-    with (tmp_path / "cache" / MINILM / "onnx/model_quantized.onnx").open("ab") as file:
+def test_a_file_that_differs_from_its_pin_is_never_run(model, model_cache, onnx_model, tmp_path):
+    shutil.copytree(model_cache / onnx_model, tmp_path / "cache" / onnx_model)
+    with (tmp_path / "cache" / onnx_model / "onnx/model_quantized.onnx").open("ab") as file:
         file.write(b"\0")
 
     fetched = run_command(
-        "munin-memory", "fetch-model", MUNIN_EMBEDDINGS_CACHE_DIR=str(tmp_path / "cache")
+        *("munin-memory", "fetch-model"),
+        MUNIN_EMBEDDINGS_CACHE_DIR=str(tmp_path / "cache"),
+        MUNIN_EMBEDDINGS_MODEL=onnx_model,
     )
 
     assert fetched.returncode == 1
@@ -107,8 +109,9 @@ async def test_a_deep_search_does_not_wait_for_a_reranker_to_be_downloaded(
     assert "has not been downloaded yet" in answer["warning"]
 
 
-async def test_a_model_in_a_folder_is_prepared_by_the_server(model_cache, start, tmp_path):
-    settings = {"MUNIN_EMBEDDINGS_MODEL": model_cache / MINILM, "MUNIN_EMBEDDINGS_DIMENSIONS": 200}
+async def test_a_model_in_a_folder_is_prepared_by_the_server(model_cache, onnx_model, start):
+    folder = model_cache / onnx_model
+    settings = {"MUNIN_EMBEDDINGS_MODEL": folder, "MUNIN_EMBEDDINGS_DIMENSIONS": 200}
     async with start(
         MUNIN_EMBEDDINGS_ENABLED=True, MUNIN_RERANKER_ENABLED=False, **settings
     ) as munin:
@@ -118,6 +121,48 @@ async def test_a_model_in_a_folder_is_prepared_by_the_server(model_cache, start,
         first, *_ = await found(munin.owner, "fire detector")
         assert first == "The smoke alarm has a new battery."
         assert (await munin.owner.call("memory_status"))["features"]["hybrid_search"]
+
+
+IN_OTHER_WORDS = {
+    "how big is the garden": "The plot measures 340 m2.",
+    "how old is my uncle": "Tobias was born in 1951.",
+    "who is my boss": "I report to Henrietta.",
+    "what car do I have": "Picked up the Octavia today.",
+    "what do I earn": "Offer signed at 52k.",
+    "which bank do I use": "Everything is with Santander.",
+    "what is my job": "Twelve years as a radiographer.",
+    "what pet do we have": "Brought a beagle home.",
+    "where do I live": "Last boxes carried into 4 Mill Lane.",
+    "who is my doctor": "Registered at Elm Surgery with Okafor.",
+    "which editor do I use": "Went over to Helix for good.",
+    "where is the site hosted": "Cutover to Hetzner is done.",
+    "what is my diet": "Gave up meat and fish in May.",
+    "who does my taxes": "Omar files the return.",
+    "what is the rent": "The landlord wants 940 from June.",
+    "which phone do I have": "Unboxed the Pixel 9.",
+}
+
+
+async def test_a_store_of_1_0_changes_over_to_a_model_that_knows_notes(model, onnx_model, start):
+    async def answered(owner):
+        return sum(
+            [
+                (await found(owner, question, search_mode="semantic"))[:1] == [note]
+                for question, note in IN_OTHER_WORDS.items()
+            ]
+        )
+
+    async with start(MUNIN_EMBEDDINGS_MODEL=onnx_model) as munin:
+        await log(munin.owner, *IN_OTHER_WORDS.values(), *CHORES)
+        await munin.until_embedded()
+        before = await answered(munin.owner)
+
+    async with start(MUNIN_EMBEDDINGS_MODEL="") as munin:
+        models = munin.memory.part(Models)
+        await until_health(munin.owner, lambda _: models.embedder and not models.changing)
+
+        assert models.embedder.chosen.model == MINILM
+        assert await answered(munin.owner) > before
 
 
 async def test_another_model_embeds_everything_anew(model, start, endpoint):

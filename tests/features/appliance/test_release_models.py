@@ -32,7 +32,9 @@ def test_naming_a_model_that_the_release_has_needs_no_download(
     assert holds_the_named_models(tmp_path) is used
 
 
-def test_updates_do_not_fill_the_card_with_optimised_copies(model_cache, tmp_path, monkeypatch):
+def test_updates_do_not_fill_the_card_with_optimised_copies(
+    model_cache, onnx_model, tmp_path, monkeypatch
+):
     releases, spare = tmp_path / "releases", tmp_path / "data/models"
     # Permissions would not stop root.
     monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(releases)))
