@@ -70,7 +70,11 @@ def marks_in_use(db):
     return {m for v in versions for m in MARK_END.findall(f"{v.key} {v.tags} {v.content}".encode())}
 
 
-@pytest.mark.parametrize("seed", range(SEED, SEED + SEQUENCES))
+# In this one a passage is marked as deleted, written again and then erased.
+MARKED_THEN_ERASED = 47
+
+
+@pytest.mark.parametrize("seed", sorted({*range(SEED, SEED + SEQUENCES), MARKED_THEN_ERASED}))
 async def test_forgetting_leaves_no_trace(munin, monkeypatch, seed):
     memory, writing, forgotten = munin.memory, Writing(seed), set()
     monkeypatch.setattr(word_index, "MOST_REBUILT", writing.random.choice([400, 1000]))

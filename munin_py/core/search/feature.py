@@ -13,6 +13,7 @@ FEATURE = Feature(
             "passage_words*",
             "passage_texts",
             "lingering_words",
+            "marked_passages",
             "word_occurrences",
             "vector_space",
             "next_space",

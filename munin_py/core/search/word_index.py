@@ -119,11 +119,15 @@ class Erasures:
 
 def _delete(writer: Writer, seq: int, texts: dict[int, str]) -> None:
     db = writer.db
-    erase = writer.memory.part(Erasures).add(db, len(texts)) <= MOST_ERASED
+    # Erasing a row that was once only marked can take the mark too, and bring back the old words.
+    marked = "SELECT 1 FROM json_each(?) CROSS JOIN marked_passages m ON m.id = value LIMIT 1"
+    was_marked = db.execute(marked, (json.dumps(list(texts)),)).get
+    erase = not was_marked and writer.memory.part(Erasures).add(db, len(texts)) <= MOST_ERASED
     _delete_rows(db, texts, erase=erase)
     db.executemany("DELETE FROM passage_texts WHERE id = ?", zip(texts))
     if not erase:
         db.execute("INSERT OR IGNORE INTO lingering_words VALUES (?)", (seq,))
+        db.executemany("REPLACE INTO marked_passages VALUES (?, 0)", zip(texts))
 
 
 def _delete_rows(db: Connection, texts: dict[int, str], *, erase: bool) -> None:
@@ -163,7 +167,7 @@ def order_merge(db: Connection, forgotten: Sequence[Entry]) -> None:
     """Have the index merged if any word of these entries is only marked as deleted."""
     lingering = "SELECT 1 FROM json_each(?) CROSS JOIN lingering_words ON entry = value LIMIT 1"
     if db.execute(lingering, (json.dumps([entry.seq for entry in forgotten]),)).get:
-        db.execute("DELETE FROM lingering_words")
+        db.execute("DELETE FROM lingering_words; UPDATE marked_passages SET merging = 1")
         set_note(db, MERGE_DUE, True)
 
 
@@ -178,6 +182,7 @@ def merge_some(writer: Writer) -> bool:
         _command(db, "usermerge", min(max(min(under_way), 2), 16))
         _command(db, "merge", MERGED_PAGES)
     elif not get_note(db, MERGE_DUE):
+        db.execute("DELETE FROM marked_passages WHERE merging")
         return False
     elif not db.execute("SELECT 1 FROM passage_texts LIMIT 1 OFFSET ?", (MOST_REBUILT,)).get:
         _command(db, "rebuild")
