@@ -25,7 +25,7 @@ EXAMPLES = Path(__file__).with_name("lives") / "examples"
 # Each layer's change is the product of two matrices this thin (LoRA: Hu et al., 2021).
 RANK = 16
 RATE, SHARPNESS = 0.0007, 20
-# Only this share of the change is kept. All of it costs recall on texts that are not notes.
+# Only this share of the change is kept. All of it is no better, and may harm other texts.
 KEPT = 0.6
 # An answer's cosine is drawn above this and any other below, so that "none answers" can be told.
 BAR, WEIGHT_OF_BAR = 0.4, 0.3
