@@ -28,11 +28,14 @@ COMMON = ["garden", "school", "doctor", "window", "ferry", "market", "letter", "
 
 class Writing:
     def __init__(self, seed):
-        self.random, self.marks = random.Random(seed), {}
+        self.random, self.marks, self.drawn = random.Random(seed), {}, set()
 
     def mark(self, key=None):
         """A word that only this key's entry has. With no key, it is a new key."""
         end = f"qz{''.join(self.random.choices('bcdfghjklmnprtvwx', k=7))}zq"
+        if end in self.drawn:
+            return self.mark(key)
+        self.drawn.add(end)
         mark = "".join(self.random.choices("abcdefghijklmnop", k=4)) + end
         self.marks.setdefault(key or mark, set()).add(end.encode())
         return mark
