@@ -1,5 +1,6 @@
 """Files that hold secrets or must survive a power cut."""
 
+import hashlib
 import os
 import tempfile
 import uuid
@@ -44,3 +45,8 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

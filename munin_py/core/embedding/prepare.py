@@ -14,9 +14,9 @@ from pathlib import Path
 
 from munin_py.core.embedding import ModelFault
 from munin_py.core.embedding.catalogue import CONFIG
-from munin_py.core.embedding.sources import GRAPH, TABLE, WEIGHTS, Source, sha256_of
+from munin_py.core.embedding.sources import GRAPH, TABLE, WEIGHTS, Source
 from munin_py.core.embedding.tokens import SENTENCEPIECE
-from munin_py.ground.files import sync_folder
+from munin_py.ground.files import file_digest, sync_folder
 from munin_py.ground.store.locks import locked
 
 DIGEST = "sha256"
@@ -73,7 +73,7 @@ def _build(source: Source) -> None:
             build_graph(source.folder / CONFIG, original, source.tuning, draft)
         except (KeyError, ValueError) as error:
             raise ModelFault(f"No graph can be built from {original}: {error}") from error
-        record |= {name: sha256_of(draft / name) for name in BUILT_FILES}
+        record |= {name: file_digest(draft / name) for name in BUILT_FILES}
         (draft / BUILD_RECORD).write_text(json.dumps(record))
     if source.on_hub:
         original.unlink()  # It is up to four times the size of the graph.
@@ -82,7 +82,7 @@ def _build(source: Source) -> None:
 def _check_built(source: Source) -> str:
     folder = source.graph().parent
     record = json.loads((folder / BUILD_RECORD).read_bytes())
-    if any(sha256_of(folder / name) != record[name] for name in BUILT_FILES):
+    if any(file_digest(folder / name) != record[name] for name in BUILT_FILES):
         shutil.rmtree(folder, ignore_errors=True)
         raise ModelFault(
             f"{folder} has changed since it was built, so it is not used. "
@@ -132,7 +132,7 @@ def _download(source: Source, name: str) -> None:
 
 def _check(source: Source, name: str) -> str:
     path = source.folder / name
-    digest = sha256_of(path)
+    digest = file_digest(path)
     if source.pin and source.pin.sha256.get(name, digest) != digest:
         if source.on_hub and os.access(path.parent, os.W_OK):
             path.unlink()

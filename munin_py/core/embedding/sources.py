@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from munin_py.core.embedding.catalogue import CATALOGUE, CONFIG, SAFETENSORS, tuning_file
 from munin_py.core.embedding.tokens import SENTENCEPIECE, TOKENIZER
+from munin_py.ground.files import file_digest
 from munin_py.ground.settings import Settings
 from munin_py.ground.settings.embeddings import Embeddings, Pin, Reranking
 from munin_py.ground.settings.store import Store
@@ -111,12 +112,7 @@ def source_of(settings: Settings, chosen: Embeddings | Reranking) -> Source | No
 
 @cache
 def _digest(tuning: Path) -> str:
-    return sha256_of(tuning)
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_digest(tuning)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -36,7 +36,6 @@ from munin_py.features.backup.snapshots import (
     ON_DEVICE,
     content_digest,
     copy_database,
-    file_digest,
     opened,
     snapshot_name,
     snapshots_among,
@@ -45,7 +44,7 @@ from munin_py.features.backup.snapshots import (
 from munin_py.features.backup.webhook import announcing
 from munin_py.ground.clock import stamp
 from munin_py.ground.errors import NotFound, Refusal
-from munin_py.ground.files import write_private
+from munin_py.ground.files import file_digest, write_private
 from munin_py.ground.settings import Settings
 from munin_py.ground.settings.backup import Backups
 from munin_py.ground.settings.store import Store

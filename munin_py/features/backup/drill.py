@@ -8,10 +8,11 @@ from munin_py.features.backup.destinations import Destination, destinations
 from munin_py.features.backup.faults import BackupFailed, all_of, failures_named
 from munin_py.features.backup.record import Copy, read_record, write_record
 from munin_py.features.backup.restoring import stage
-from munin_py.features.backup.snapshots import file_digest, opened
+from munin_py.features.backup.snapshots import opened
 from munin_py.features.backup.webhook import announcing
 from munin_py.ground.clock import stamp
 from munin_py.ground.errors import Refusal
+from munin_py.ground.files import file_digest
 from munin_py.ground.settings import Settings
 from munin_py.ground.settings.store import Store
 

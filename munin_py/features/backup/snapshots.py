@@ -114,8 +114,3 @@ def content_digest(path: Path) -> str:
                 for row in db.execute(f"SELECT * FROM {table.name} WHERE {wanted}"):
                     digest.update(repr(row).encode())
     return digest.hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
