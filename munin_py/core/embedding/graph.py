@@ -146,9 +146,8 @@ class Builder:
 
     def _norm(self, name: str, given: str, added: str) -> str:
         return self._node(
-            "SkipLayerNormalization",
-            *(given, added, *self._weight_and_bias(name)),
-            domain=FUSED,
+            "LayerNormalization",
+            *(self._node("Add", given, added), *self._weight_and_bias(name)),
             epsilon=self._config["layer_norm_eps"],
         )
 

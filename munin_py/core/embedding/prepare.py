@@ -22,6 +22,8 @@ from munin_py.ground.store.locks import locked
 DIGEST = "sha256"
 BUILT_FILES = (GRAPH, WEIGHTS, TABLE)
 BUILD_RECORD = "sha256.json"
+# On a processor, this operator takes nine times as long as the two that it would stand for.
+SLOWER_FUSED = ["SkipLayerNormFusion"]
 
 
 def fetch(source: Source) -> str:
@@ -156,7 +158,9 @@ def _optimise(model: Path, target: Path) -> None:
     )
     options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
     try:
-        onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        onnxruntime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSED
+        )
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise ModelFault(f"{model} cannot be run: {error}") from error
 
