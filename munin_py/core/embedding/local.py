@@ -1,6 +1,7 @@
 """ONNX models run in this process."""
 
 import asyncio
+import os
 import re
 import shutil
 import sys
@@ -23,6 +24,7 @@ Floats = NDArray[np.float32]
 
 # The working memory of a longer query is megabytes, and is given back at once.
 LONG_QUERY_TOKENS = 64
+BACKGROUND_NICENESS = 10
 
 
 class Network:
@@ -91,7 +93,7 @@ class LocalEmbedder:
         self._network = network
         self._pooling = pooling
         self._queries = ThreadPoolExecutor(1, "embed-query")
-        self._passages = ThreadPoolExecutor(1, "embed-passage")
+        self._passages = ThreadPoolExecutor(1, "embed-passage", initializer=_give_way)
 
     async def embed(self, texts: Sequence[str], *, urgent: bool) -> Floats:
         thread = self._queries if urgent else self._passages
@@ -134,6 +136,12 @@ class LocalEmbedder:
     async def close(self) -> None:
         self._queries.shutdown(wait=False)
         self._passages.shutdown(wait=False)
+
+
+def _give_way() -> None:
+    """Only on Linux does a thread have a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(BACKGROUND_NICENESS)
 
 
 class LocalReranker:

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,11 @@ from munin_py.core.memory.memory import Memory
 from munin_py.core.search.arrays import Mask, Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
+from munin_py.core.search.sketch_file import Sketches, SketchFile
 from munin_py.ground.settings.search import Searching
 
 Cards = Mapping[str, NDArray[Any]]
 """An array for each field of a card, by passage id."""
-Sketches = NDArray[np.uint64]
-"""A row for each 64 bits and a column for each passage, since numpy is slow along a short axis."""
 
 CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 
@@ -42,6 +42,7 @@ SPARE_AFTER_SECONDS = 0.01
 class IndexCache:
     def __init__(self, memory: Memory) -> None:
         self._bytes = memory.settings.of(Searching).search_cache_mb * 2**20
+        self._folder: Path | None = memory.data_dir
         self._in_use, self._changing = threading.RLock(), threading.Lock()
         self._clear()
 
@@ -49,6 +50,7 @@ class IndexCache:
         self.cards = {name: np.zeros(0, code) for name, code in CARD_FIELDS.items()}
         self.words = WordCache(int(self._bytes * SHARE_FOR_WORDS))
         self._sketches: dict[int, Sketches] = {}
+        self._file = SketchFile(self._folder) if self._folder else None
         self._followed: deque[Any] = deque(maxlen=CHANGES_REMEMBERED)
 
     @contextmanager
@@ -74,7 +76,7 @@ class IndexCache:
     def _spare(self) -> Self:
         """For one search that a long one would keep waiting. It keeps only the cards."""
         spare = copy(self)
-        spare._bytes = 0
+        spare._bytes, spare._folder = 0, None
         spare._clear()
         with self._changing:
             spare.cards = {name: field.copy() for name, field in self.cards.items()}
@@ -87,15 +89,22 @@ class IndexCache:
         most = max(room, 0) // (SKETCHES_AT_ONCE * rows * 8)
         while len(self._sketches) > most:
             self._sketches.popitem()
-        if start not in self._sketches and len(self._sketches) < most:
-            self._sketches[start] = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
-        if start in self._sketches:
-            return self._sketches[start][:, : len(wanted)]
+        if (kept := self._kept_sketches(start)) is None and self._file:
+            kept = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
+            if len(self._sketches) < most:
+                self._sketches[start] = kept
+            else:
+                self._file.put(start, kept)
+        if kept is not None:
+            return kept[:, : len(wanted)]
         sketches = np.empty((rows, len(wanted)), np.uint64)
         for at in range(0, len(wanted), BLOCK):
             if wanted[at : at + BLOCK].any():
                 sketches[:, at : at + BLOCK] = _read_sketches(db, start + at, BLOCK, rows)
         return sketches
+
+    def _kept_sketches(self, start: int) -> Sketches | None:
+        return self._sketches.get(start, self._file.get(start) if self._file else None)
 
     def _catch_up(self, db: Connection) -> None:
         changed = self._changed_passages(db)
@@ -142,8 +151,13 @@ class IndexCache:
 
     def _renew_sketches(self, db: Connection, first: int) -> None:
         at = first % SKETCHES_AT_ONCE
-        if (sketches := self._sketches.get(first - at)) is not None:
-            sketches[:, at : at + BLOCK] = _read_sketches(db, first, BLOCK, len(sketches))
+        if (sketches := self._kept_sketches(first - at)) is None:
+            return
+        block = _read_sketches(db, first, BLOCK, len(sketches))
+        if first - at in self._sketches:
+            sketches[:, at : at + BLOCK] = block
+        elif self._file:
+            self._file.put(first - at, block, at)
 
 
 def _changes_from(db: Connection, first: int) -> list[list[int]]:
