@@ -14,6 +14,7 @@ from munin_py.core.search.arrays import Floats, Mask, Records, as_json, look_up,
 from munin_py.core.search.candidates import Candidates
 from munin_py.core.search.fitted import Evidence, chance, fitted
 from munin_py.core.search.hits import Reason, mark, with_reason
+from munin_py.core.search.periods import words_for_the_past
 from munin_py.core.search.terms import Term
 from munin_py.core.search.vectors import Similarity
 from munin_py.ground.text.clues import KIN_ROOTS, Clues, clues_of, root, roots
@@ -39,7 +40,7 @@ WANTS = {
 }
 NOTHING_WANTED = {f"{what}_{kind}": False for kind in WANTS for what in ("gives", "lacks_a")}
 # These choose among answers, and no answer need have them.
-SAYS_WHICH_TIME = re.compile(r"now|current(?:ly)?|latest|still|original(?:ly)?|previous(?:ly)?")
+SAYS_WHICH_TIME = re.compile(r"now|current(?:ly)?|latest|still")
 QUESTION = re.compile(r"(?:wh(?:at|o|ich|ere|en|y)|how)\b", re.IGNORECASE)
 PLAINLY_ENGLISH = re.compile(r"\b(?:[Tt]he|and|with|[Ww]hat)\b")
 POSSESSOR = re.compile(r"\b(?!what|who|where|when|how|that|it|there)(\w+)['’]s\b")
@@ -71,6 +72,10 @@ class Asked:
     def clues(self) -> Clues:
         return clues_of(self.text)
 
+    @cached_property
+    def pointing_back(self) -> set[str]:
+        return words_for_the_past(self.text)
+
     def by_meaning(self, hits: Records) -> bool:
         """Whether the best hit has been compared by its vector."""
         return self.similarity is not None and bool(self.similarity.embedded[hits["passage"][0]])
@@ -97,6 +102,7 @@ def read_hits(reader: Reader, asked: Asked, hits: Records) -> list[Reading]:
     notes = [(text, clues_of(text), roots(key)) for text, key in passages_of(reader, hits)]
     question, folded = asked.clues, fold(asked.text)
     terms = [t for t in asked.terms if t.required and not SAYS_WHICH_TIME.fullmatch(t.word)]
+    terms = [term for term in terms if term.word not in asked.pointing_back]
     known_names = {
         *question.names,
         *(root(word) for word in POSSESSOR.findall(folded)),

@@ -12,6 +12,18 @@ from munin_py.ground.text.plans import subject_words
 CHARACTERS_READ = 500
 SOON_DAYS = {None: 31, "deadline": 62, "birthday": 366}
 
+PAST_TENSE = re.compile(r"\b(?:was|were|did|had)\b")
+# Words that point back in any question, and those that do so only in the past tense.
+_FORMERLY = re.compile(
+    r"\b(?:(?<!is )(?<!be )(?<!are )used to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initially"
+    r"|at first|back then|(?:my|our|the|his|her|their|\w+'s) old)\b|\bbefore\W*$"
+)
+_BACK_THEN = re.compile(
+    r"\b(?:use to|before|earlier|first|back when|the (?:start|beginning|outset)"
+    r"|to (?:begin|start) with|(?:start(?:ed)?|began) (?:on|with)"
+    r"|last (?:\w+ )?(?:season|term|semester|year)"
+    r"|(?:last|(?:in|during|over) the) (?:spring|summer|autumn|fall|winter))\b"
+)
 _PAST = re.compile(
     r"\b(?!(?:got|left|planned|booked|scheduled|arranged|lined|supposed|expected|invited|need|cancell?ed)\b)"
     rf"(?:did|didn|was|were|had|been|done|ago|since|{'|'.join(PAST_FORMS)}|[a-z]{{2,}}ed)\b"
@@ -81,6 +93,15 @@ def find_period(query: str, today: date, lean: Lean = Lean.BACK) -> Period | Non
         if not (when.rule or is_doubtful) and date(1900, 1, 1) <= first <= last < date(2200, 1, 1):
             return Period(phrase.removeprefix("is ").removeprefix("of "), first, last)
     return None
+
+
+def words_for_the_past(query: str) -> set[str]:
+    """Those that point back, as "previous" and "last winter" do. No answer need have them."""
+    text = lowered(query[:CHARACTERS_READ])
+    phrases = _FORMERLY.findall(text)
+    if tense := PAST_TENSE.search(text):
+        phrases += _BACK_THEN.findall(text, tense.end())
+    return {word for phrase in phrases for word in phrase.split() if not word.endswith("'s")}
 
 
 def _open_ended(when: When, today: date, lean: Lean) -> tuple[date, date]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from munin_py.core.memory.reader import Reader
-from munin_py.core.memory.replacements import UNDECIDED, Newer, Step, newer_of, pairs_of
+from munin_py.core.memory.replacements import PROBABLE, UNDECIDED, Newer, Step, newer_of, pairs_of
 from munin_py.core.search.answers import (
     QUESTION,
     Asked,
@@ -27,6 +27,7 @@ from munin_py.core.search.doses import medicine_in
 from munin_py.core.search.fitted import Evidence, chance, fitted
 from munin_py.core.search.hits import Ranking, Reason, hits_for, joined, mark, with_reason
 from munin_py.core.search.index import IN_CHAT
+from munin_py.core.search.periods import PAST_TENSE
 from munin_py.core.search.request import Filters
 from munin_py.ground.text.clues import CLASS_OF, clues_of, root, roots
 from munin_py.ground.text.english import STOP_WORDS
@@ -37,23 +38,21 @@ LEADERS = 8
 # Guesses about this many hits are weighed again with the question as further evidence.
 ANCHORS, MOST_WEIGHED = 4, 10
 LEAST_WEIGHED = 0.02
+# Once somebody has said what a note replaces, or what replaces it, an unsure guess at another
+# partner loses this much in log odds. So does a sure one, if that is said of both its ends.
+PASSED_OVER = 3.0
 # A hit is marked as replaced from this chance. It is high, since the model is surer than it should
 # be about notes in a style that is new to it.
-MARKED = 0.75
+MARKED = 0.85
 # An outdated first hit costs more than a merely related one, so from this chance the later note is
 # put before it, with no mark.
 WORTH_LEADING = 0.25
+# For a question about the past, what a good hit replaced with this chance is given beside it.
+WORTH_RECALLING = 0.1
 PASTED_WORDS = 3
 
-ASKS_OF_THE_PAST = re.compile(
-    r"\b(?:did \w+(?: \w+)? use to|(?<!is )(?<!be )(?<!are )used to|previous(?:ly)?|former(?:ly)?"
-    r"|original(?:ly)?|initially|at first|back then|(?:my|our|the|his|her|their|\w+'s) old)\b"
-    r"|\b(?:was|were|did|had)\b.{0,80}\b(?:before|earlier|first|the start|start (?:on|with))\b"
-    r"|\bbefore\W*$"
-)
 OF_ONESELF = re.compile(r"\b(?:my|am i|do i (?:take|have))\b", re.IGNORECASE)
 OPENS_WITH_SELF = re.compile(r"\W*(?:i|my)\b", re.IGNORECASE)
-PAST_TENSE = re.compile(r"\b(?:was|were|did|had)\b")
 ASKS_FOR_SEVERAL = re.compile(r"\b(?:are|and|all|else|(?:which|what) (?:\w+ )?[a-z]{2,}[^s\W]s)\b")
 
 
@@ -62,6 +61,7 @@ class Guessed:
     step: Step
     chance: float
     passage: int
+    is_passed_over: bool
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def put_present_first(
     if not len(hits):
         return hits
     hits = _sources_first(reader, hits)
-    is_of_the_past = bool(ASKS_OF_THE_PAST.search(fold(asked.text)))
+    is_of_the_past = bool(asked.pointing_back)
     chances: dict[Step, float] = {}
     # Notes are judged as if no chats had been imported beside them, and keep their places.
     places = ~asked.candidates.have(IN_CHAT, hits["passage"])
@@ -126,8 +126,11 @@ def put_present_first(
     return in_place_of(joined(hits, added), ranking.leading, Reason.LATEST)
 
 
-def in_place_of(hits: Records, leading: dict[int, int], reason: Reason) -> Records:
-    """Put each leading entry just before the first hit that it leads, and make it as strong."""
+def in_place_of(
+    hits: Records, leading: dict[int, int], reason: Reason, *, after: bool = False
+) -> Records:
+    """Put each leading entry just before the first hit that it leads, or `after` it, and make
+    it as strong."""
     if not leading:
         return hits
     place = dict(zip(hits["entry"].tolist(), range(len(hits)), strict=True))
@@ -136,7 +139,7 @@ def in_place_of(hits: Records, leading: dict[int, int], reason: Reason) -> Recor
     for seq, leader in leading.items():
         if seq in place and leader in place:
             at, to = place[leader], place[seq]
-            order[at] = min(order[at], to - 0.5)
+            order[at] = min(order[at], to + (0.5 if after else -0.5))
             hits["score"][at] = max(hits["score"][at], hits["score"][to])
             hits["reasons"][at] |= reason.value
             if not weak[to]:
@@ -152,7 +155,12 @@ def weigh(reader: Reader, asked: Asked, hits: Records) -> Weighed:
         SELECT older, newer, g.start, chance, coalesce((
             SELECT id FROM passages p WHERE entry = newer AND p.start <= g.start
             ORDER BY p.start DESC LIMIT 1
-        ), 0) FROM replacement_guesses g
+        ), 0), (
+            SELECT count(DISTINCT r.older = g.older) > (g.chance >= {PROBABLE}) FROM replacements r
+            WHERE (r.older = g.older OR r.newer = g.newer) AND confirmed AND NOT lapsed AND EXISTS (
+                SELECT 1 FROM {reader.entries} WHERE seq = iif(r.older = g.older, r.newer, r.older)
+            )
+        ) FROM replacement_guesses g
         WHERE chance >= ?2 AND {UNDECIDED} AND older IN (
             SELECT seq FROM anchors
             UNION SELECT newer FROM replacement_guesses WHERE older IN anchors AND chance >= 5 * ?2
@@ -164,10 +172,11 @@ def weigh(reader: Reader, asked: Asked, hits: Records) -> Weighed:
     ).fetchall()
     known, passages = set(leaders["entry"].tolist()), []
     guesses: list[Guessed] = []
-    for older, newer, start, likely, passage in rows:
+    for older, newer, start, likely, passage, is_passed_over in rows:
         is_inside = candidates.included[passage] and not candidates.expired[passage]
         if is_inside and older in known and len(guesses) < MOST_WEIGHED:
-            guesses.append(Guessed(Step(older, newer, False, start), likely, passage))
+            step = Step(older, newer, False, start)
+            guesses.append(Guessed(step, likely, passage, bool(is_passed_over)))
             passages += [] if newer in known else [passage]
             known.add(newer)
     added = hits_for(candidates.cards, np.array(passages, np.intp))
@@ -263,7 +272,8 @@ def _chances(
     if not weighed.guesses:
         return {}
     rows = step_evidence(asked, weighed, answering)
-    chances = chance(fitted().logits("follows", rows, by_meaning=by_meaning))
+    logits = fitted().logits("follows", rows, by_meaning=by_meaning)
+    chances = chance(logits - [PASSED_OVER * guessed.is_passed_over for guessed in weighed.guesses])
     chances[[bool(row["other_kind"]) for row in rows]] = 0
     return dict(zip((guessed.step for guessed in weighed.guesses), chances.tolist(), strict=True))
 
@@ -300,18 +310,22 @@ def _end_of_past_period(reader: Reader, ranking: Ranking) -> str | None:
 def _older_first(
     reader: Reader, asked: Asked, ranking: Ranking, hits: Records, then: str | None
 ) -> Records:
-    """For a question about the past, a good hit is led by what it replaced since `then`."""
-    best = hits["entry"][:2].tolist()
-    for pair in pairs_of(reader, best):
+    """For a question about the past, a good hit is led by what it replaced since `then`, or
+    followed by it if that is only a faint guess."""
+    best, following = hits["entry"][:2].tolist(), dict[int, int]()
+    for pair in sorted(pairs_of(reader, best, WORTH_RECALLING), key=lambda pair: pair.chance):
         is_later = then is None or pair.older.dated_at <= then < pair.newer.dated_at
         # One that has itself been replaced is the past already.
         is_present = then is not None or pair.newer.seq not in ranking.newer
         if pair.confirmed is not False and pair.newer.seq in best and is_later and is_present:
-            ranking.leading[pair.newer.seq] = pair.older.seq
-    absent = set(ranking.leading.values()) - set(hits["entry"].tolist())
+            beside = ranking.leading if pair.chance >= PROBABLE else following
+            beside[pair.newer.seq] = pair.older.seq
+    following = {seq: older for seq, older in following.items() if seq not in ranking.leading}
+    absent = {*ranking.leading.values(), *following.values()} - set(hits["entry"].tolist())
     ranking.newer |= {seq: found.mark for seq, found in newer_of(reader, absent).items()}
-    added = _hits_at(reader, asked, dict.fromkeys(absent, 0))
-    return in_place_of(joined(hits, added), ranking.leading, Reason.EARLIER)
+    hits = joined(hits, _hits_at(reader, asked, dict.fromkeys(absent, 0)))
+    hits = in_place_of(hits, following, Reason.EARLIER, after=True)
+    return in_place_of(hits, ranking.leading, Reason.EARLIER)
 
 
 def _hits_at(reader: Reader, asked: Asked, starts: dict[int, int]) -> Records:

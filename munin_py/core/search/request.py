@@ -80,7 +80,7 @@ class Question:
 
     @property
     def is_vague(self) -> bool:
-        return all(word in english.VAGUE or word in english.STOP_WORDS for word in self.keywords)
+        return set(self.keywords) - english.VAGUE - english.OCCASIONS <= english.STOP_WORDS
 
     def apart_from_period(self) -> "Question":
         """The question when the words that name its period are taken as a filter."""

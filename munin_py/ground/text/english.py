@@ -59,6 +59,12 @@ going happen happened learn learned list log logged logs make new note noted not
 talk talked up work worked working write
 """
 VAGUE = frozenset([*DECIDING, *_VAGUE.split()])
+# These ask what stood out, which a note tells without calling it that: "what went wrong in May".
+_OCCASIONS = """
+bad big biggest crisis disaster drama event events highlight highlights important incident incidents
+issue issues main major mishap news problem problems scare setback thing things trouble went wrong
+"""
+OCCASIONS = frozenset(_OCCASIONS.split())
 
 _WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _STRETCH = "(?:night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter)"

@@ -12,6 +12,7 @@ from munin_py.core.memory.replacements import current_entry, decide
 from munin_py.core.memory.versions import versions
 from munin_py.core.memory.writing import Saved, rehearse, save_rehearsed
 from munin_py.core.search.comparing_work import NoteVector, compare_now
+from munin_py.core.search.hints import worth_asking
 from munin_py.core.usage.buffer import Usage
 from munin_py.features.projects.reconciling import tick_off
 from munin_py.ground.clock import shifted
@@ -35,9 +36,7 @@ RETRY = (
     "You added this same text a moment ago, so it was not added again. To add it twice, send "
     "updated_at as expected_updated_at."
 )
-# A hint costs the assistant a glance and a missed change costs a wrong answer, so the bar is low.
-HINTED, ALSO_HINTED = 0.12, 0.002
-HINTS, HINT_CHARS = 3, 200
+HINT_CHARS = 200
 
 STATUSES = {
     "write": "created",
@@ -223,11 +222,10 @@ def _store(
     if not is_routine and writer.caller.can_read(entry.namespace):
         stored["provenance"] = provenance(entry)
     guesses = compare_now(writer, entry, vector)  # last, which gives the model the most time
-    if not replaces and guesses and guesses[0].chance >= HINTED:
+    if not replaces and (hinted := worth_asking(writer, guesses)):
         stored["may_replace"] = [
             {"id": guess.older.id, "content_preview": guess.older.preview(HINT_CHARS)}
-            for guess in guesses[:HINTS]
-            if guess.chance >= ALSO_HINTED
+            for guess in hinted
         ]
     return stored
 

@@ -173,7 +173,14 @@ async def test_the_end_of_a_confirmed_chain_leads_though_it_shares_no_word(owner
 
 
 @pytest.mark.parametrize(
-    "query", ["who was our doctor before", "our previous doctor", "our doctor in June 2030"]
+    "query",
+    [
+        "who was our doctor before",
+        "our previous doctor",
+        "our doctor in June 2030",
+        "who was our doctor last summer",
+        "who was our doctor to begin with",
+    ],
 )
 async def test_a_question_about_the_past_gets_the_older_entry(owner, clock, query):
     old = await log(owner, "Registered with Lindgren.")
@@ -184,6 +191,48 @@ async def test_a_question_about_the_past_gets_the_older_entry(owner, clock, quer
 
     assert first["id"] == old["id"]
     assert "newer" in first
+
+
+async def guessed(munin, older, newer, chance):
+    """For the rules that follow a guess, whatever the model makes of these two notes."""
+    row = "REPLACE INTO replacement_guesses SELECT a.seq, b.seq, ?, 0 FROM entries a, entries b"
+    values = (chance, older["id"], newer["id"])
+    await munin.memory.database.write(
+        lambda db: db.execute(f"{row} WHERE a.id = ? AND b.id = ?", values).fetchall()
+    )
+
+
+async def test_a_question_about_the_past_also_gets_what_was_perhaps_replaced(munin, owner):
+    old = await log(owner, "Registered with Lindgren.")
+    new = await log(owner, "Our doctor is Berg.")
+    await guessed(munin, old, new, 0.2)
+
+    assert [hit["id"] for hit in await hits(owner, "who is our doctor")] == [new["id"]]
+    found = await hits(owner, "who was our doctor before")
+    assert [hit["id"] for hit in found] == [new["id"], old["id"]]
+    assert "newer" not in found[1]
+
+
+async def test_a_confirmed_change_is_not_overruled_by_an_unsure_guess(ready, munin):
+    old = await state(ready, "rent", "The rent is 395 euros a month.")
+    new = await log(ready, "The landlord wants 430 from now on.", replaces=old["id"])
+    other = await log(ready, "The garage rent went up to 60 euros a month.")
+    await guessed(munin, old, other, 0.55)
+
+    found = {hit["id"]: hit for hit in await hits(ready, "how much is the rent")}
+
+    assert found[old["id"]]["newer"] == {"id": new["id"], "at": new["timestamp"], "confirmed": True}
+
+
+@pytest.mark.parametrize("are_rare", [True, False])
+async def test_a_faint_guess_draws_a_hint_only_where_hints_are_rare(owner, are_rare):
+    old = await state(owner, "car", "Our plumber is Gus.")
+    for number in range(30):
+        await log(owner, "Fine day." if are_rare else f"The pool fee is now {number} kr.")
+
+    hinted = (await log(owner, "Rivera is the plumber to ring.")).get("may_replace", [])
+
+    assert [hint["id"] for hint in hinted[:1]] == [old["id"]] * are_rare
 
 
 async def test_a_hidden_entry_shows_in_no_hint_hit_or_mark(munin, owner):

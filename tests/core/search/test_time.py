@@ -116,6 +116,16 @@ async def test_with_no_match_in_the_period_other_times_are_given_and_that_is_sai
     assert "period" in answer["warning"]
 
 
+async def test_asked_what_went_wrong_then_its_notes_answer_but_not_any_question(either_mode, diary):
+    await log(diary, "A pipe burst and flooded the cellar.", occurred_at="2030-03-10")
+
+    answer = await diary.call("memory_query", query="what went wrong in March")
+    assert answer["period"]["applied"]
+    assert "nothing_about" not in answer
+    assert "A pipe burst and flooded the cellar." in previews(answer)
+    assert "nothing_about" in await diary.call("memory_query", query="which concert in March")
+
+
 async def test_a_date_is_found_however_it_was_written(owner):
     await log(owner, "The inspection is on November 5th, 2026.", "Other inspection: 2026-05-11.")
 
