@@ -25,7 +25,7 @@ LARGE_BLOCK_BYTES = 2**20
 KEPT_FREE_BYTES = 4 * 2**20
 # A read gives up the interpreter's lock at every row. At Python's default of 5 ms, winning it back
 # from a thread that computes would make a read of twenty rows take a tenth of a second.
-SWITCH_SECONDS = 0.0001
+SWITCH_SECONDS = 0.00003
 # When the imports are done: soon on a laptop, and much later on a small board.
 IMPORTED_AFTER_SECONDS = (3, 180)
 

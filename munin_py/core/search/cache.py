@@ -32,8 +32,8 @@ CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 BLOCKS_AT_ONCE = 16
 SKETCHES_AT_ONCE = BLOCKS_AT_ONCE * BLOCK
 CHANGES_REMEMBERED = 64
-# Of the cache's memory. The cards take what they need, and the sketches what is left.
-SHARE_FOR_WORDS = 0.1
+# Of the cache's memory. The cards take what they need.
+SHARE_FOR_WORDS, SHARE_FOR_SKETCHES = 0.1, 0.05
 # Cards that take more than this are not copied for a spare.
 SHARE_FOR_A_SPARE = 0.25
 SPARE_AFTER_SECONDS = 0.01
@@ -85,13 +85,13 @@ class IndexCache:
 
     def sketches(self, db: Connection, start: int, wanted: Mask, rows: int) -> Sketches:
         """Those from `start`, a multiple of SKETCHES_AT_ONCE, on. Any not wanted may be wrong."""
-        room = self._bytes * (1 - SHARE_FOR_WORDS) - len(self.cards["entry"]) * CARD.itemsize
-        most = max(room, 0) // (SKETCHES_AT_ONCE * rows * 8)
-        while len(self._sketches) > most:
-            self._sketches.popitem()
+        # The latest stay in memory, so that a new note costs no write to the file.
+        in_memory_from = len(self.cards["entry"]) - self._bytes * SHARE_FOR_SKETCHES / (rows * 8)
+        if start < in_memory_from:
+            self._sketches.pop(start, None)
         if (kept := self._kept_sketches(start)) is None and self._file:
             kept = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
-            if len(self._sketches) < most:
+            if start >= in_memory_from:
                 self._sketches[start] = kept
             else:
                 self._file.put(start, kept)
