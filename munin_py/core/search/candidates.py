@@ -22,6 +22,7 @@ from munin_py.core.search.arrays import (
     Mask,
     Number,
     among,
+    as_json,
     best,
     distinct,
     merged,
@@ -147,6 +148,11 @@ class Candidates:
         """Whether each is all of its entry."""
         whole: Mask = self.cards["words"][passages] == self.cards["entry_words"][passages]
         return whole
+
+    def are_states(self, passages: Ints) -> Mask:
+        shelves = self.cards["shelf"][passages].astype(np.intp)
+        source = "json_each(?) CROSS JOIN shelves ON shelves.id = value WHERE entry_type = 'state'"
+        return among(select_ids(self.db, "value", source, as_json(shelves)), shelves)
 
     def occurrences(self, *terms: str | TermRange, most: int = sys.maxsize) -> Ints:
         """A passage id for each time that one of these occurs in a candidate, in order."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from apsw import Connection
@@ -21,6 +22,7 @@ from munin_py.core.search.arrays import (
     as_json,
     distinct,
     places_by_id,
+    select_ids,
 )
 from munin_py.core.search.candidates import Candidates, find_candidates
 from munin_py.core.search.cues import Asks
@@ -166,7 +168,7 @@ def _rank(
         in_chat = candidates.have(IN_CHAT, hits["passage"])
         hits["score"] += np.where(in_chat, RERANKER_IN_CHATS, RERANKER) * np.nan_to_num(scores)
         mark(hits, ~np.isnan(scores), Reason.RERANKED)
-    hits = by_score(tie_break(reader, hits.compress(~expired), request.recency_weight))
+    hits = by_score(tie_break(reader, candidates, hits.compress(~expired), request.recency_weight))
     if request.deep and not reranked:
         ranking.shortlist = hits[:CANDIDATE_CAP].copy()
     if Asks.MANY in question.asks:
@@ -279,23 +281,21 @@ def _matches(
     return hits.compress(keep), terms
 
 
-def tie_break(reader: Reader, hits: Records, recency_weight: float) -> Records:
+def tie_break(
+    reader: Reader, candidates: Candidates, hits: Records, recency_weight: float
+) -> Records:
     """Add the tie-breakers to hits that are in order."""
     hits["tie_break"] = FRESHNESS * recency_weight**2 * freshness(hits["dated"], reader.now)
     leaders = hits[:LEADERS]
-    opened = (found.opened for found in reader.memory.part(Usage).unstored())
-    recent = Counter(chain.from_iterable(filter(None, opened)))
-    rows = reader.db.execute(
-        """
-        SELECT seq, entries.key NOT NULL,
-            (SELECT total(opened) FROM impressions WHERE entry = seq)
-            + 2 * (SELECT count(*) FROM feedback WHERE entry = seq)
-        FROM json_each(?) CROSS JOIN entries ON seq = value
-        """,
-        (as_json(leaders["entry"]),),
-    )
-    facts = np.array([(state, uses + recent[seq]) for seq, state, uses in rows]).reshape(-1, 2)
-    is_state, uses = facts.T
+    opened = filter(None, map(attrgetter("opened"), reader.memory.part(Usage).unstored()))
+    recent = Counter(chain.from_iterable(opened))
+    stored = """
+        (SELECT coalesce(sum(opened), 0) FROM impressions WHERE entry = value)
+        + 2 * (SELECT count(*) FROM feedback WHERE entry = value)
+    """
+    uses = select_ids(reader.db, stored, "json_each(?)", as_json(leaders["entry"]))
+    uses = uses + [recent[seq] for seq in leaders["entry"].tolist()]
+    is_state = candidates.are_states(leaders["passage"])
     leaders["tie_break"] += STATE * is_state + USED * uses / (uses + 2)
     mark(leaders, uses > 0, Reason.USED_BEFORE)
     hits["score"] += hits["tie_break"]

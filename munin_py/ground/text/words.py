@@ -20,6 +20,7 @@ LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 WORD = re.compile(rf"([{UNSPACED}]+)|{LETTER}+(?:(?<=[a-z])(?:\+\+|#)(?!\w))?")
 IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?<=[a-z])(?:\+\+|#)(?!\w))?")
+ONLY_WORDS = "".join(chr(code) if chr(code).isalnum() else " " for code in range(128))
 # Accents, Hebrew and Arabic vowel points, and characters that take no room.
 MARKS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u200b-\u200d\u2060\ufeff]")
 PLAIN_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"}
@@ -50,7 +51,8 @@ def split(text: str) -> list[str]:
     """The words in order. A script without spaces gives its overlapping pairs of characters."""
     folded = fold(text)
     if folded.isascii():
-        return ASCII_WORD.findall(folded)
+        is_plain = "++" not in folded and "#" not in folded
+        return folded.translate(ONLY_WORDS).split() if is_plain else ASCII_WORD.findall(folded)
     found: list[str] = []
     for match in WORD.finditer(folded):
         run = match[1]
@@ -73,7 +75,7 @@ def significant_words(text: str) -> set[str]:
 
 def stem(word: str) -> str:
     """Run, runs and running alike. Unlike the index's Porter stems, lived and lives stay apart."""
-    return ENDING.sub(r"\1", word)
+    return ENDING.sub(r"\1", word) if word.endswith(("s", "ing")) else word
 
 
 def terms(text: str) -> set[str]:
