@@ -293,8 +293,8 @@ def tie_break(
         (SELECT coalesce(sum(opened), 0) FROM impressions WHERE entry = value)
         + 2 * (SELECT count(*) FROM feedback WHERE entry = value)
     """
-    uses = select_ids(reader.db, stored, "json_each(?)", as_json(leaders["entry"]))
-    uses = uses + [recent[seq] for seq in leaders["entry"].tolist()]
+    earlier = select_ids(reader.db, stored, "json_each(?)", as_json(leaders["entry"]))
+    uses = earlier + [recent[seq] for seq in leaders["entry"].tolist()]
     is_state = candidates.are_states(leaders["passage"])
     leaders["tie_break"] += STATE * is_state + USED * uses / (uses + 2)
     mark(leaders, uses > 0, Reason.USED_BEFORE)
