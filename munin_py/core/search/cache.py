@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +19,12 @@ from munin_py.core.memory.memory import Memory
 from munin_py.core.search.arrays import Mask, Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
-from munin_py.core.search.sketch_file import Sketches, SketchFile
 from munin_py.ground.settings.search import Searching
 
 Cards = Mapping[str, NDArray[Any]]
 """An array for each field of a card, by passage id."""
+Sketches = NDArray[np.uint64]
+"""A row for each 64 bits and a column for each passage, since numpy is slow along a short axis."""
 
 CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 
@@ -32,8 +32,8 @@ CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 BLOCKS_AT_ONCE = 16
 SKETCHES_AT_ONCE = BLOCKS_AT_ONCE * BLOCK
 CHANGES_REMEMBERED = 64
-# Of the cache's memory. The cards take what they need.
-SHARE_FOR_WORDS, SHARE_FOR_SKETCHES = 0.1, 0.05
+# Of the cache's memory. The cards take what they need, and the sketches what is left.
+SHARE_FOR_WORDS = 0.1
 # Cards that take more than this are not copied for a spare.
 SHARE_FOR_A_SPARE = 0.25
 SPARE_AFTER_SECONDS = 0.01
@@ -42,7 +42,6 @@ SPARE_AFTER_SECONDS = 0.01
 class IndexCache:
     def __init__(self, memory: Memory) -> None:
         self._bytes = memory.settings.of(Searching).search_cache_mb * 2**20
-        self._folder: Path | None = memory.data_dir
         self._in_use, self._changing = threading.RLock(), threading.Lock()
         self._clear()
 
@@ -50,7 +49,6 @@ class IndexCache:
         self.cards = {name: np.zeros(0, code) for name, code in CARD_FIELDS.items()}
         self.words = WordCache(int(self._bytes * SHARE_FOR_WORDS))
         self._sketches: dict[int, Sketches] = {}
-        self._file = SketchFile(self._folder) if self._folder else None
         self._followed: deque[Any] = deque(maxlen=CHANGES_REMEMBERED)
 
     @contextmanager
@@ -76,7 +74,7 @@ class IndexCache:
     def _spare(self) -> Self:
         """For one search that a long one would keep waiting. It keeps only the cards."""
         spare = copy(self)
-        spare._bytes, spare._folder = 0, None
+        spare._bytes = 0
         spare._clear()
         with self._changing:
             spare.cards = {name: field.copy() for name, field in self.cards.items()}
@@ -85,26 +83,19 @@ class IndexCache:
 
     def sketches(self, db: Connection, start: int, wanted: Mask, rows: int) -> Sketches:
         """Those from `start`, a multiple of SKETCHES_AT_ONCE, on. Any not wanted may be wrong."""
-        # The latest stay in memory, so that a new note costs no write to the file.
-        in_memory_from = len(self.cards["entry"]) - self._bytes * SHARE_FOR_SKETCHES / (rows * 8)
-        if start < in_memory_from:
-            self._sketches.pop(start, None)
-        if (kept := self._kept_sketches(start)) is None and self._file:
-            kept = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
-            if start >= in_memory_from:
-                self._sketches[start] = kept
-            else:
-                self._file.put(start, kept)
-        if kept is not None:
-            return kept[:, : len(wanted)]
+        room = self._bytes * (1 - SHARE_FOR_WORDS) - len(self.cards["entry"]) * CARD.itemsize
+        most = max(room, 0) // (SKETCHES_AT_ONCE * rows * 8)
+        while len(self._sketches) > most:
+            self._sketches.popitem()
+        if start not in self._sketches and len(self._sketches) < most:
+            self._sketches[start] = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
+        if start in self._sketches:
+            return self._sketches[start][:, : len(wanted)]
         sketches = np.empty((rows, len(wanted)), np.uint64)
         for at in range(0, len(wanted), BLOCK):
             if wanted[at : at + BLOCK].any():
                 sketches[:, at : at + BLOCK] = _read_sketches(db, start + at, BLOCK, rows)
         return sketches
-
-    def _kept_sketches(self, start: int) -> Sketches | None:
-        return self._sketches.get(start, self._file.get(start) if self._file else None)
 
     def _catch_up(self, db: Connection) -> None:
         changed = self._changed_passages(db)
@@ -151,13 +142,8 @@ class IndexCache:
 
     def _renew_sketches(self, db: Connection, first: int) -> None:
         at = first % SKETCHES_AT_ONCE
-        if (sketches := self._kept_sketches(first - at)) is None:
-            return
-        block = _read_sketches(db, first, BLOCK, len(sketches))
-        if first - at in self._sketches:
-            sketches[:, at : at + BLOCK] = block
-        elif self._file:
-            self._file.put(first - at, block, at)
+        if (sketches := self._sketches.get(first - at)) is not None:
+            sketches[:, at : at + BLOCK] = _read_sketches(db, first, BLOCK, len(sketches))
 
 
 def _changes_from(db: Connection, first: int) -> list[list[int]]:

@@ -16,7 +16,7 @@ class Searching(Group, env_prefix="MUNIN_"):
     semantic_max_distance: PositiveFloat | None = None
     """Drop what only the vectors found when it is further away than this (Euclidean, 0 to 2)."""
     search_cache_mb: NonNegativeInt = 256
-    """The most memory in which the search index is kept. What does not fit is read from disk."""
+    """The most memory in which the search index is kept. What does not fit is read each time."""
 
     @field_validator("languages")
     @classmethod
