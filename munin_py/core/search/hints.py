@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from munin_py.core.memory.reader import Reader
+from munin_py.core.search.request import Filters
 
 if TYPE_CHECKING:
     from munin_py.core.search.comparing import Guess
@@ -28,15 +29,20 @@ def worth_asking(reader: Reader, guesses: Sequence["Guess"]) -> list["Guess"]:
 
 
 def _bar(reader: Reader) -> float:
-    notes, share = reader.db.execute(
-        f"""
-        SELECT count(*), avg(EXISTS (
-            SELECT 1 FROM replacement_guesses WHERE newer = note.seq AND chance >= {LOW_BAR}
-            AND EXISTS (SELECT 1 FROM {reader.entries} WHERE seq = older)
-        )) FROM {reader.entries} note
-        WHERE seq > (SELECT max(seq) FROM entries) - {LATEST}
-        """
-    ).get
-    if notes < FEWEST:
+    from munin_py.core.search.arrays import as_json
+    from munin_py.core.search.candidates import find_candidates
+
+    with find_candidates(reader, Filters(include_expired=True), searching=False) as seen:
+        latest = seen.entries_of(seen.best(seen.cards["entry"], seen.notes.firsts, LATEST))
+    if len(latest) < FEWEST:
         return FIRST_BAR
+    share = reader.db.execute(
+        f"""
+        SELECT avg(EXISTS (
+            SELECT 1 FROM replacement_guesses WHERE newer = note.value AND chance >= {LOW_BAR}
+            AND EXISTS (SELECT 1 FROM {reader.entries} WHERE seq = older)
+        )) FROM json_each(?) note
+        """,
+        (as_json(latest),),
+    ).get
     return LOW_BAR if share < RARE else HIGH_BAR

@@ -235,6 +235,18 @@ async def test_a_faint_guess_draws_a_hint_only_where_hints_are_rare(owner, are_r
     assert [hint["id"] for hint in hinted[:1]] == [old["id"]] * are_rare
 
 
+async def test_hidden_entries_do_not_sway_whether_a_faint_guess_draws_a_hint(munin, owner):
+    kim = await munin.member("kim", {"family": "rw"})
+    old = await state(kim, "car", "Our plumber is Gus.")
+    for writer, place, count in (kim, "family", 30), (owner, "private", 100):
+        for _ in range(count):
+            await log(writer, "Fine day.", place)
+
+    hinted = (await log(kim, "Rivera is the plumber to ring."))["may_replace"]
+
+    assert hinted[0]["id"] == old["id"]
+
+
 async def test_a_hidden_entry_shows_in_no_hint_hit_or_mark(munin, owner):
     kim = await munin.member("kim", {"family": "rw"})
     old = await state(kim, "kim-medicine", DOSE)
