@@ -187,7 +187,8 @@ def import_in_the_console(owner: Owner) -> str:
 
 def change_languages(owner: Owner) -> str:
     with bridge(owner.guest.work) as munin:  # a lone hit is not reranked
-        munin.call("memory_write", namespace="home", key="food", content="The dog eats at seven.")
+        note = "The veterinarian says that the dog may have two biscuits a day."
+        munin.call("memory_write", namespace="home", key="food", content=note)
     assert "multilingual" in owner.choose_languages("en", "de")
     assert owner.first_in_deep_search("Wo ist der Tierarzt für den Hund?") == "vet"
     assert "multilingual" not in owner.choose_languages("en")
