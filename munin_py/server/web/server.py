@@ -10,8 +10,10 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from aiohttp.web_protocol import RequestHandler
 
 from munin_py.core.access.addresses import EVERY_ADDRESS, own_addresses, url_of
@@ -159,11 +161,30 @@ async def _close_after_large_answer(request: web.Request, response: web.StreamRe
         response.headers["Connection"] = "close"
 
 
+def _end_requests_with(app: web.Application) -> None:
+    """aiohttp ends only those whose client is still there. The others would outlive the memory."""
+    running: WeakSet[asyncio.Task[object]] = WeakSet()
+
+    @web.middleware
+    async def note(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if task := asyncio.current_task():
+            running.add(task)
+        return await handler(request)
+
+    async def end(_: web.Application) -> None:
+        cancelled = [task for task in running if task.cancel()]
+        await asyncio.gather(*cancelled, return_exceptions=True)
+
+    app.middlewares.insert(0, note)
+    app.on_cleanup.append(end)
+
+
 def application(memory: Memory) -> web.Application:
     app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[error_pages, gate])
     app.on_response_prepare.append(add_common_headers)
     app.on_response_prepare.append(_close_after_large_answer)
     app[MEMORY] = memory
+    _end_requests_with(app)
     for module in import_modules("munin_py.server.web.routes"):
         module.setup(app)
     return app

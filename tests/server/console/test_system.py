@@ -1,11 +1,14 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
 from playwright.async_api import expect
 
+from munin_py.core.access.passwords import hash_password, set_password
 from munin_py.core.memory.scheduler import Scheduler
 from munin_py.ground.errors import Unavailable
 from tests.scripted_model import scripted_model
+from tests.server.console.conftest import PASSWORD, Visitor
 
 ENDPOINT = {"MUNIN_LLM_MODEL": "small", "MUNIN_LLM_API_KEY": "key-of-the-endpoint"}
 
@@ -68,6 +71,28 @@ async def test_a_failing_job_shows_with_its_fix_until_it_succeeds(munin, console
     jobs["scrub"] = working
     assert "Done" in (await console.post("/system/jobs/scrub")).text
     assert "Plug the drive" not in (await console.get("/")).text
+
+
+async def test_a_job_whose_page_was_closed_goes_on_but_ends_with_the_server(start):
+    async def endless(memory):
+        job.set_result(asyncio.current_task())
+        await asyncio.Event().wait()
+
+    job, password_hash = asyncio.get_running_loop().create_future(), await hash_password(PASSWORD)
+    async with start() as munin:
+        jobs = munin.memory.part(Scheduler).jobs
+        jobs["scrub"] = replace(jobs["scrub"], run=endless, schedule=lambda _: None)
+        await munin.memory.database.write(lambda db: set_password(db, "owner", password_hash))
+        owner = Visitor(munin.url)
+        async with owner.http:
+            await owner.send("/sign-in", name="owner", password=PASSWORD)
+            waiting = asyncio.create_task(owner.post("/system/jobs/scrub"))
+            running = await job
+            waiting.cancel()
+        await munin.owner.call("memory_status")
+        assert not running.done()
+
+    assert running.cancelled()
 
 
 async def test_the_key_is_never_shown_and_does_not_follow_to_another_address(console, model):
