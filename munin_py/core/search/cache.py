@@ -16,7 +16,7 @@ from apsw import Connection
 from numpy.typing import NDArray
 
 from munin_py.core.memory.memory import Memory
-from munin_py.core.search.arrays import Mask, Records
+from munin_py.core.search.arrays import Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
 from munin_py.ground.settings.search import Searching
@@ -81,21 +81,20 @@ class IndexCache:
             spare._followed = self._followed.copy()
         return spare
 
-    def sketches(self, db: Connection, start: int, wanted: Mask, rows: int) -> Sketches:
-        """Those from `start`, a multiple of SKETCHES_AT_ONCE, on. Any not wanted may be wrong."""
+    def sketches_that_fit(self, rows: int) -> int:
         room = self._bytes * (1 - SHARE_FOR_WORDS) - len(self.cards["entry"]) * CARD.itemsize
-        most = max(room, 0) // (SKETCHES_AT_ONCE * rows * 8)
+        return int(max(room, 0) // (SKETCHES_AT_ONCE * rows * 8)) * SKETCHES_AT_ONCE
+
+    def sketches(self, db: Connection, start: int, rows: int) -> Sketches:
+        """Those from `start`, a multiple of SKETCHES_AT_ONCE, to the next."""
+        most = self.sketches_that_fit(rows) // SKETCHES_AT_ONCE
         while len(self._sketches) > most:
             self._sketches.popitem()
-        if start not in self._sketches and len(self._sketches) < most:
-            self._sketches[start] = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
-        if start in self._sketches:
-            return self._sketches[start][:, : len(wanted)]
-        sketches = np.empty((rows, len(wanted)), np.uint64)
-        for at in range(0, len(wanted), BLOCK):
-            if wanted[at : at + BLOCK].any():
-                sketches[:, at : at + BLOCK] = _read_sketches(db, start + at, BLOCK, rows)
-        return sketches
+        if (sketches := self._sketches.get(start)) is None:
+            sketches = _read_sketches(db, start, SKETCHES_AT_ONCE, rows).copy()
+            if len(self._sketches) < most:
+                self._sketches[start] = sketches
+        return sketches[:, : len(self.cards["entry"]) - start]
 
     def _catch_up(self, db: Connection) -> None:
         changed = self._changed_passages(db)

@@ -166,17 +166,34 @@ def _estimates(scoring: Scoring) -> Floats:
 
 def _pool(candidates: Candidates, eligible: Mask, estimates: Floats, at_least: int) -> Ints:
     """The better passages of the best entries, in order: more than the cap, to know of a cut."""
-    available, count = int(np.count_nonzero(eligible)), max(CANDIDATE_CAP * 3 // 2, at_least)
-    if not available:
+    if not eligible.any():
         return NO_IDS
-    while True:
-        leading = candidates.best(estimates, eligible, count)
-        leading = leading[np.argsort(-estimates[leading], kind="stable")]
-        entries, estimated = candidates.entries_of(leading), estimates[leading]
-        first = places_by_id(entries).take(entries) - 1
-        if np.count_nonzero(first == np.arange(len(first))) > CANDIDATE_CAP or count >= available:
-            return leading[estimated >= estimated.take(first) - RIVAL_MARGIN]
-        count *= 4
+    count = max(CANDIDATE_CAP * 3 // 2, at_least)
+    leading = _best_first(candidates.best(estimates, eligible, count), estimates)
+    entries, estimated = candidates.entries_of(leading), estimates[leading]
+    first = places_by_id(entries).take(entries) - 1
+    pool: Ints = leading[estimated >= estimated.take(first) - RIVAL_MARGIN]
+    if len(leading) < count or np.count_nonzero(first == np.arange(count)) > CANDIDATE_CAP:
+        return pool
+    # A few long entries have filled it. With all their passages, the others could be 100,000.
+    others = _one_of_each(candidates, eligible & ~candidates.whole(entries), estimates)
+    return np.concatenate([pool, _best_first(others, estimates)[:CANDIDATE_CAP]])
+
+
+def _best_first(passages: Ints, estimates: Floats) -> Ints:
+    return passages[np.argsort(-estimates[passages], kind="stable")]
+
+
+def _one_of_each(candidates: Candidates, eligible: Mask, estimates: Floats) -> Ints:
+    """The best passage of each entry."""
+    passages = eligible.nonzero()[0]
+    entries, estimated = candidates.entries_of(passages), estimates[passages]
+    highest = np.full(entries.max(initial=0) + 1, -np.inf, estimates.dtype)
+    np.maximum.at(highest, entries, estimated)
+    is_highest = estimated == highest[entries]
+    chosen = np.zeros(len(highest), np.intp)
+    chosen[entries[is_highest]] = passages[is_highest]
+    return chosen[chosen > 0]
 
 
 def _score_pool(scoring: Scoring, pool: Ints, measured: Ints, threads: Threads | None) -> Records:

@@ -1,7 +1,7 @@
 """Stored vectors. A search estimates all of them from their sketches, then measures the best."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +10,8 @@ import numpy as np
 from apsw import Connection
 from numpy.typing import NDArray
 
-from munin_py.core.search.arrays import NO_IDS, Floats, Ints, Mask, as_json, rows_for
-from munin_py.core.search.cache import SKETCHES_AT_ONCE
+from munin_py.core.search.arrays import NO_IDS, Floats, Ints, Mask, as_json, rows_for, select_ids
+from munin_py.core.search.cache import SKETCHES_AT_ONCE, Sketches
 from munin_py.core.search.candidates import Candidates
 from munin_py.core.search.index import put_record
 
@@ -23,6 +23,10 @@ MATCHES_EXPECTED = 2
 TYPICAL_MEAN, TYPICAL_DEVIATION, TYPICAL_WEIGHT = 0.05, 0.1, 6
 # How well a sketch predicts its vector.
 SKETCH_CORRELATION = 0.75
+# Reading one vector from the file costs as much as this many sketches.
+COST_OF_A_VECTOR = 100
+VECTORS_AT_ONCE = 1024
+_OF_PASSAGES = "json_each(?) CROSS JOIN vectors ON passage = value"
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,14 @@ class Space:
     def cosine(self, closeness: Floats) -> Floats:
         return closeness * (1 - self.unrelated) + self.unrelated
 
+    def unit_vectors(self, stored: bytes) -> Floats:
+        vectors = np.frombuffer(stored, np.int8).reshape(-1, len(self.centre)).astype(np.float32)
+        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+        return vectors
+
     def sketch(self, vector: Floats) -> bytes:
-        return _packed(vector > self.centre)
+        """Of the vector as it is stored, so that a search can make the same one again."""
+        return _packed(self.unit_vectors(quantized(vector)) > self.centre).tobytes()
 
 
 def stored_space(db: Connection) -> Space | None:
@@ -80,10 +90,7 @@ def store_vector(db: Connection, space: Space, passage: int, vector: Floats) -> 
 
 def stored_vector(db: Connection, passages: Ints) -> Floats | None:
     """The mean direction of those of the passages that are embedded."""
-    rows = db.execute(
-        "SELECT vector FROM json_each(?) CROSS JOIN vectors ON passage = value",
-        (as_json(passages),),
-    )
+    rows = db.execute(f"SELECT vector FROM {_OF_PASSAGES}", (as_json(passages),))
     vectors = np.array([np.frombuffer(vector, np.int8) for (vector,) in rows], np.float32)
     if not len(vectors):
         return None
@@ -106,33 +113,50 @@ def cosines(db: Connection, vector: Floats, passages: Ints) -> Floats:
 
 def agreement(candidates: Candidates, space: Space, vector: Floats) -> NDArray[Any]:
     """By passage id: how many signs agree with the vector's. 0 outside, or with no sketch."""
-    inverse = ~np.frombuffer(space.sketch(vector), np.uint64)
     # The sign of a small component is mostly noise, so only the larger ones are compared.
     sizes = np.abs(vector - space.centre)
     larger = sizes > sizes.mean() * 0.75
-    compared = np.frombuffer(_packed(larger), np.uint64)
+    signs, compared = _packed(np.array([vector > space.centre, larger]))[:, :, None]
     agreeing = np.zeros(len(candidates.included), np.min_scalar_type(int(larger.sum()) + 1))
-    for start in range(0, len(agreeing), SKETCHES_AT_ONCE):
-        wanted = candidates.included[start : start + SKETCHES_AT_ONCE]
-        if wanted.any():
-            rows = rows_for(wanted)
-            stored = candidates.index.sketches(candidates.db, start, wanted, len(inverse))
-            sketches = stored[:, rows]
-            alike = sketches ^ inverse[:, None]
-            alike &= compared[:, None]
-            count = np.bitwise_count(alike).sum(axis=0, dtype=agreeing.dtype)
-            agreeing[start : start + len(wanted)][rows] = count * (
-                wanted[rows] & (sketches[0] != 0)
-            )
+    for passages, sketches in _sketches(candidates, space, len(signs)):
+        alike = sketches ^ ~signs
+        alike &= compared
+        count = np.bitwise_count(alike).sum(axis=0, dtype=agreeing.dtype)
+        agreeing[passages] = count * (candidates.included[passages] & (sketches[0] != 0))
     return agreeing
 
 
-def _packed(bits: Mask) -> bytes:
-    """In whole 64-bit words. The first bit is always set, so that no sketch looks empty."""
-    padded = np.zeros(-(-len(bits) // 64) * 64, np.bool_)
-    padded[: len(bits)] = bits
-    padded[0] = True
-    return np.packbits(padded).tobytes()
+def _sketches(
+    candidates: Candidates, space: Space, rows: int
+) -> Iterator[tuple[Ints | slice, Sketches]]:
+    """Those of all the candidates and perhaps of others, a piece at a time."""
+    db, index, size = candidates.db, candidates.index, len(candidates.included)
+    if candidates.size * COST_OF_A_VECTOR < size and index.sketches_that_fit(rows) < size:
+        wanted = candidates.included.nonzero()[0]
+        for start in range(0, len(wanted), VECTORS_AT_ONCE):
+            some = as_json(wanted[start : start + VECTORS_AT_ONCE])
+            embedded = select_ids(db, "passage", _OF_PASSAGES, some)
+            yield embedded, _packed(_unit_vectors(db, embedded, space) > space.centre).T
+        return
+    for start in range(0, size, SKETCHES_AT_ONCE):
+        piece = slice(start, start + SKETCHES_AT_ONCE)
+        if candidates.included[piece].any():
+            places, sketches = rows_for(candidates.included[piece]), index.sketches(db, start, rows)
+            yield piece if isinstance(places, slice) else start + places, sketches[:, places]
+
+
+def _unit_vectors(db: Connection, passages: Ints, space: Space) -> Floats:
+    """A row for each of these, which must be embedded."""
+    query = f"SELECT CAST(group_concat(vector, '') AS BLOB) FROM {_OF_PASSAGES}"
+    return space.unit_vectors(db.execute(query, (as_json(passages),)).get or b"")
+
+
+def _packed(bits: Mask) -> NDArray[np.uint64]:
+    """Each row in whole words. The first bit is always set, so that no sketch looks empty."""
+    padded = np.zeros((len(bits), -(-bits.shape[1] // 64) * 64), np.bool_)
+    padded[:, : bits.shape[1]] = bits
+    padded[:, 0] = True
+    return np.packbits(padded, axis=1).view(np.uint64)
 
 
 def quantized(vector: Floats) -> bytes:
@@ -200,17 +224,7 @@ class Similarity:
 
     def vectors(self, passages: Ints) -> Floats:
         """A unit vector for each of these, which must be embedded."""
-        joined = self.candidates.db.execute(
-            """
-            SELECT CAST(group_concat(vector, '') AS BLOB)
-            FROM json_each(?) CROSS JOIN vectors ON passage = value
-            """,
-            (as_json(passages),),
-        ).get
-        rows = np.frombuffer(joined or b"", np.int8).reshape(len(passages), len(self._vector))
-        vectors: Floats = rows.astype(np.float32)
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-        return vectors
+        return _unit_vectors(self.candidates.db, passages, self.space)
 
     def measure(self, passages: Ints) -> Floats:
         """Replace the estimates for these passages with the truth, and give their vectors."""

@@ -45,7 +45,11 @@ async def change_something(client, draw):
             await client.call("memory_write", **place, content=text, tags=["red", "pool"])
 
 
-async def test_answers_follow_what_this_and_another_process_write(model, start, monkeypatch):
+@pytest.mark.parametrize("cost_of_a_vector", [0, 10**6])
+async def test_answers_follow_what_this_and_another_process_write(
+    model, start, monkeypatch, cost_of_a_vector
+):
+    monkeypatch.setattr("munin_py.core.search.vectors.COST_OF_A_VECTOR", cost_of_a_vector)
     monkeypatch.setattr("munin_py.core.search.occurrences.MOST_FOLLOWED", 20)
     draw = random.Random(1)
     async with start() as munin, start(MUNIN_SEARCH_CACHE_MB=0) as other:
