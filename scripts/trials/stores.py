@@ -64,9 +64,6 @@ class Remembering:
     def __getattr__(self, name: str):
         return getattr(self._model, name)
 
-    async def query_with_words(self, text: str) -> tuple:
-        return await self._once(self._model.query_with_words, text)
-
     async def passages(self, texts: Sequence[str]) -> np.ndarray:
         return np.concatenate([await self._once(self._model.passages, [text]) for text in texts])
 

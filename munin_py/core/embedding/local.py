@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,14 @@ Floats = NDArray[np.float32]
 # The working memory of a longer query is megabytes, and is given back at once.
 LONG_QUERY_TOKENS = 64
 BACKGROUND_NICENESS = 10
+
+
+@contextmanager
+def _model_faults() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The library's message may quote the text.
+        raise ModelFault(f"The model failed with {type(error).__name__}.") from error
 
 
 class Network:
@@ -107,9 +116,13 @@ class LocalEmbedder:
     async def rest(self) -> None:
         await _infer(self._passages, self._network.rest)
 
-    async def embed_with_words(self, text: str) -> tuple[Floats, dict[str, Floats]]:
-        return await _infer(self._queries, self._with_words, text)
+    def begin_with_words(
+        self, text: str, then: Callable[[Floats, dict[str, Floats]], T]
+    ) -> Future[T]:
+        with _model_faults():
+            return self._queries.submit(lambda: then(*self._with_words(text)))
 
+    @_model_faults()
     def _with_words(self, text: str) -> tuple[Floats, dict[str, Floats]]:
         """Only where a text's vector is the mean of its tokens' are those comparable with it."""
         tokens = self._network.tokens(text)
@@ -120,7 +133,7 @@ class LocalEmbedder:
             word_at = {at: m[0] for m in re.finditer(r"\w+", text) for at in range(*m.span())}
             for unit, (start, stop) in zip(units, tokens.spans, strict=False):
                 if start < stop and (word := word_at.get(stop - 1)):
-                    by_word[word] = by_word.get(word, 0) + unit
+                    by_word[word] = by_word[word] + unit if word in by_word else unit
         return self._pooled(output), by_word
 
     def _vector(self, text: str) -> Floats:
@@ -200,7 +213,5 @@ async def prepare_elsewhere(source: Source) -> None:
 
 
 async def _infer(thread: ThreadPoolExecutor, run: Callable[..., T], *texts: str) -> T:
-    try:
+    with _model_faults():
         return await asyncio.get_running_loop().run_in_executor(thread, run, *texts)
-    except Exception as error:  # The library's message may quote the text.
-        raise ModelFault(f"The model failed with {type(error).__name__}.") from error

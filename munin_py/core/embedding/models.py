@@ -32,6 +32,9 @@ UNRELATED = [
     "astronomy: Jupiter has dozens of moons.",
 ]
 
+ReadQuery = tuple[Floats, dict[str, Floats]]
+"""A query's vector, and what each word as written adds to it, if the model can say."""
+
 
 class Backend(Protocol):
     identity: str
@@ -67,13 +70,19 @@ class Embedder:
         vectors = await self._backend.embed([self.chosen.query_prefix + text], urgent=True)
         return self._unit(vectors).ravel()
 
-    async def query_with_words(self, text: str) -> tuple[Floats, dict[str, Floats]]:
-        """Also what each word as written adds to the vector, if the model can say."""
-        if not isinstance(self._backend, local.LocalEmbedder):
+    def begin_query(self, text: str) -> Future[ReadQuery]:
+        """Call it on the event loop. A thread can wait for the result, however busy the loop."""
+
+        def with_words(vector: Floats, by_word: dict[str, Floats]) -> ReadQuery:
+            kept = slice(self.chosen.dimensions)
+            return self._unit(vector[None]).ravel(), {word: v[kept] for word, v in by_word.items()}
+
+        async def without_words() -> ReadQuery:
             return await self.query(text), {}
-        vector, by_word = await self._backend.embed_with_words(self.chosen.query_prefix + text)
-        kept = slice(self.chosen.dimensions)
-        return self._unit(vector[None]).ravel(), {word: v[kept] for word, v in by_word.items()}
+
+        if isinstance(self._backend, local.LocalEmbedder):
+            return self._backend.begin_with_words(self.chosen.query_prefix + text, with_words)
+        return asyncio.run_coroutine_threadsafe(without_words(), asyncio.get_running_loop())
 
     async def passages(self, texts: Sequence[str]) -> Floats:
         prefixed = [self.chosen.passage_prefix + text for text in texts]

@@ -1,15 +1,14 @@
 """Whether a hit answers the question, or is only about something near it."""
 
+import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from munin_py.core.memory.reader import Reader
 from munin_py.core.search.arrays import Floats, Mask, Records, as_json, look_up, select_ids
 from munin_py.core.search.candidates import Candidates
 from munin_py.core.search.fitted import Evidence, chance, fitted
@@ -67,6 +66,20 @@ class Asked:
     terms: list[Term]
     candidates: Candidates
     similarity: Similarity | None
+    _texts: dict[int, tuple[str, str]] = field(default_factory=dict)
+
+    def texts_of(self, hits: Records) -> list[tuple[str, str]]:
+        """Each hit's text, with its entry's key."""
+        passages = hits["passage"].tolist()
+        if unread := [passage for passage in passages if passage not in self._texts]:
+            query = """
+                SELECT value, substr(content, start + 1, stop - start), coalesce(entries.key, '')
+                FROM json_each(?) CROSS JOIN passages ON passages.id = value
+                CROSS JOIN entries ON seq = entry
+            """
+            for passage, text, key in self.candidates.db.execute(query, (json.dumps(unread),)):
+                self._texts[passage] = text, key
+        return [self._texts[passage] for passage in passages]
 
     @cached_property
     def clues(self) -> Clues:
@@ -97,9 +110,9 @@ class Reading:
         return {root(word) for word in self.missing}
 
 
-def read_hits(reader: Reader, asked: Asked, hits: Records) -> list[Reading]:
+def read_hits(asked: Asked, hits: Records) -> list[Reading]:
     """The evidence about each of these hits, which are the best or may take their place."""
-    notes = [(text, clues_of(text), roots(key)) for text, key in passages_of(reader, hits)]
+    notes = [(text, clues_of(text), roots(key)) for text, key in asked.texts_of(hits)]
     question, folded = asked.clues, fold(asked.text)
     terms = [t for t in asked.terms if t.required and not SAYS_WHICH_TIME.fullmatch(t.word)]
     terms = [term for term in terms if term.word not in asked.pointing_back]
@@ -116,7 +129,7 @@ def read_hits(reader: Reader, asked: Asked, hits: Records) -> list[Reading]:
     others = [term for term in terms if root(term.word) not in known_names]
     persons = [term.word for term in names if root(term.word) in people]
     unstored = {t.word for t in others if not asked.candidates.notes.included[t.passages].any()}
-    having = _entries_having(reader, asked, terms, hits)
+    having = _entries_having(asked, terms, hits)
     wanted = {kind for kind, (asking, _) in WANTS.items() if re.search(asking, folded)}
     adjacent = [pair for pair in pairwise(words(asked.text)) if having.keys() >= set(pair)]
     is_whole = asked.candidates.are_whole(hits["passage"]).tolist()
@@ -170,12 +183,10 @@ def read_hits(reader: Reader, asked: Asked, hits: Records) -> list[Reading]:
     return readings
 
 
-def _entries_having(
-    reader: Reader, asked: Asked, terms: list[Term], hits: Records
-) -> dict[str, set[int]]:
+def _entries_having(asked: Asked, terms: list[Term], hits: Records) -> dict[str, set[int]]:
     """By word: those of the hits' entries that have it in any passage."""
     source = "json_each(?) CROSS JOIN passages ON entry = value"
-    passages = select_ids(reader.db, "passages.id", source, as_json(hits["entry"]))
+    passages = select_ids(asked.candidates.db, "passages.id", source, as_json(hits["entry"]))
     entries = asked.candidates.entries_of(passages)
     return {
         term.word: set(entries[look_up(term.passages, term.counts, passages) > 0].tolist())
@@ -246,19 +257,6 @@ def _may_be_english(text: str) -> bool:
 
 def _share(terms: list[Term], has: dict[str, bool]) -> float:
     return sum(t.idf for t in terms if has[t.word]) / (sum(t.idf for t in terms) or 1)
-
-
-def passages_of(reader: Reader, hits: Records) -> list[tuple[str, str]]:
-    """Each hit's text, with its entry's key."""
-    rows: list[Any] = reader.db.execute(
-        """
-        SELECT substr(content, start + 1, stop - start), coalesce(entries.key, '')
-        FROM json_each(?) CROSS JOIN passages ON passages.id = value
-        CROSS JOIN entries ON seq = entry
-        """,
-        (as_json(hits["passage"]),),
-    ).fetchall()
-    return rows
 
 
 def _meaning(asked: Asked, hits: Records) -> list[Evidence]:

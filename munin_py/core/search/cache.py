@@ -6,7 +6,7 @@ It is the same for all callers, and knows nothing of who may see what: candidate
 import json
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
@@ -16,7 +16,7 @@ from apsw import Connection
 from numpy.typing import NDArray
 
 from munin_py.core.memory.memory import Memory
-from munin_py.core.search.arrays import Records
+from munin_py.core.search.arrays import Floats, Ints, Records
 from munin_py.core.search.index import BLOCK, CARD_FIELDS, read_records
 from munin_py.core.search.occurrences import WordCache
 from munin_py.ground.settings.search import Searching
@@ -32,6 +32,7 @@ CARD = np.dtype([(name, f"<{code}") for name, code in CARD_FIELDS.items()])
 BLOCKS_AT_ONCE = 16
 SKETCHES_AT_ONCE = BLOCKS_AT_ONCE * BLOCK
 CHANGES_REMEMBERED = 64
+SAMPLES_KEPT = 4
 # Of the cache's memory. The cards take what they need, and the sketches what is left.
 SHARE_FOR_WORDS = 0.1
 # Cards that take more than this are not copied for a spare.
@@ -49,6 +50,7 @@ class IndexCache:
         self.cards = {name: np.zeros(0, code) for name, code in CARD_FIELDS.items()}
         self.words = WordCache(int(self._bytes * SHARE_FOR_WORDS))
         self._sketches: dict[int, Sketches] = {}
+        self._samples: dict[bytes, Floats] = {}
         self._followed: deque[Any] = deque(maxlen=CHANGES_REMEMBERED)
 
     @contextmanager
@@ -96,10 +98,19 @@ class IndexCache:
                 self._sketches[start] = sketches
         return sketches[:, : len(self.cards["entry"]) - start]
 
+    def sample(self, passages: Ints, read: Callable[[Ints], Floats]) -> Floats:
+        """Their vectors. Until the index changes, searches of one place take the same sample."""
+        if (key := passages.tobytes()) not in self._samples:
+            if len(self._samples) == SAMPLES_KEPT:
+                del self._samples[next(iter(self._samples))]
+            self._samples[key] = read(passages)
+        return self._samples[key]
+
     def _catch_up(self, db: Connection) -> None:
         changed = self._changed_passages(db)
         if changed == set():
             return
+        self._samples.clear()
         blocks = (db.execute("SELECT max(id) FROM passages").get or 0) // BLOCK + 1
         if changed is None:
             self._clear()

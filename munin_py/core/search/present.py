@@ -17,7 +17,6 @@ from munin_py.core.search.answers import (
     Reading,
     answer_logits,
     best_answer_first,
-    passages_of,
     read_hits,
 )
 from munin_py.core.search.arrays import Floats, Records, as_json
@@ -83,7 +82,7 @@ def put_present_first(
     chances: dict[Step, float] = {}
     # Notes are judged as if no chats had been imported beside them, and keep their places.
     places = ~asked.candidates.have(IN_CHAT, hits["passage"])
-    if len(notes := hits.compress(places)) and _are_notes(reader, asked, notes[:LEADERS]):
+    if len(notes := hits.compress(places)) and _are_notes(asked, notes[:LEADERS]):
         weighed, by_meaning = weigh(reader, asked, notes), asked.by_meaning(notes)
         answering = answer_logits(weighed.readings, by_meaning=by_meaning)
         chances = _chances(asked, weighed, answering, by_meaning=by_meaning)
@@ -183,7 +182,7 @@ def weigh(reader: Reader, asked: Asked, hits: Records) -> Weighed:
     if asked.similarity and passages:
         asked.similarity.measure(added["passage"])
     together = joined(leaders, added)
-    return Weighed(together, read_hits(reader, asked, together), guesses)
+    return Weighed(together, read_hits(asked, together), guesses)
 
 
 def step_evidence(asked: Asked, weighed: Weighed, answering: Floats) -> list[Evidence]:
@@ -251,7 +250,7 @@ def _own_dose_first(reader: Reader, asked: Asked, hits: Records) -> Records:
     if not (question.names and reader.db.execute(query, (int(hits["entry"][0]),)).get):
         return hits
     leaders = hits[:LEADERS][~with_reason(hits[:LEADERS], Reason.WEAK)]
-    for seq, (text, _) in zip(leaders["entry"].tolist(), passages_of(reader, leaders), strict=True):
+    for seq, (text, _) in zip(leaders["entry"].tolist(), asked.texts_of(leaders), strict=True):
         note = clues_of(text)
         is_asked_for = question.names <= note.roots and medicine_in(note) & question.roots
         if "dose" in note.classes and is_asked_for and not reader.db.execute(query, (seq,)).get:
@@ -259,11 +258,11 @@ def _own_dose_first(reader: Reader, asked: Asked, hits: Records) -> Records:
     return hits
 
 
-def _are_notes(reader: Reader, asked: Asked, leaders: Records) -> bool:
+def _are_notes(asked: Asked, leaders: Records) -> bool:
     """The models know nothing of documents and conversations, so these are spared the work."""
     if not asked.candidates.are_whole(leaders["passage"][:ANCHORS]).any():
         return False
-    return not is_conversation([text for text, _ in passages_of(reader, leaders)])
+    return not is_conversation([text for text, _ in asked.texts_of(leaders)])
 
 
 def _chances(

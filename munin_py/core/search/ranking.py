@@ -1,11 +1,8 @@
 """One search, from its words and vector to its ranked entries, in one read transaction."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
-from operator import attrgetter
 
 import numpy as np
 from apsw import Connection
@@ -287,14 +284,13 @@ def tie_break(
     """Add the tie-breakers to hits that are in order."""
     hits["tie_break"] = FRESHNESS * recency_weight**2 * freshness(hits["dated"], reader.now)
     leaders = hits[:LEADERS]
-    opened = filter(None, map(attrgetter("opened"), reader.memory.part(Usage).unstored()))
-    recent = Counter(chain.from_iterable(opened))
+    recent = reader.memory.part(Usage).unstored_openings
     stored = """
         (SELECT coalesce(sum(opened), 0) FROM impressions WHERE entry = value)
         + 2 * (SELECT count(*) FROM feedback WHERE entry = value)
     """
     earlier = select_ids(reader.db, stored, "json_each(?)", as_json(leaders["entry"]))
-    uses = earlier + [recent[seq] for seq in leaders["entry"].tolist()]
+    uses = earlier + [recent.get(seq, 0) for seq in leaders["entry"].tolist()]
     is_state = candidates.are_states(leaders["passage"])
     leaders["tie_break"] += STATE * is_state + USED * uses / (uses + 2)
     mark(leaders, uses > 0, Reason.USED_BEFORE)

@@ -79,9 +79,8 @@ async def search(
         async with memory.queue(caller, "search", REMOTE_AT_ONCE if embedder.chosen.url else 1):
             vector = QueryVector(embedder, tidy(request.query or ""))
             try:
-                await asyncio.sleep(0)  # so that the model, which needs no Python, starts first
-                found = await memory.scan(caller, find_if_embedded, vector)
-                await vector.embedding
+                if not (found := await memory.scan(caller, find_if_embedded, vector)):
+                    await asyncio.wrap_future(vector.embedding)
             finally:
                 vector.embedding.cancel()
             return found or await memory.scan(caller, find, vector), vector

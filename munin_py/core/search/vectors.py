@@ -219,7 +219,7 @@ class Similarity:
             z_score *= SKETCH_CORRELATION / ((usual @ usual / len(usual)) ** 0.5 + least_deviation)
             z_score *= self.embedded[rows]
         self.z_score = self.candidates.by_id(z_score)
-        self.sample = self.vectors(few)
+        self.sample = self.candidates.index.sample(few, self.vectors)
         self._mean, self._deviation = self._usual(self._vector)
 
     def vectors(self, passages: Ints) -> Floats:

@@ -49,6 +49,8 @@ class Usage:
         self._latest: dict[str, Retrieval] = {}
         self._closed: list[Retrieval] = []
         self._redactions: Counter[str] = Counter()
+        self.unstored_openings: Counter[int] = Counter()
+        """By `seq`. A database thread may look one up."""
         self._full = asyncio.Event()
         self.revision = 0
         """Rises whenever a search or its outcome is noted."""
@@ -71,6 +73,7 @@ class Usage:
     def opened(self, caller: Caller, entry: Entry) -> None:
         if retrieval := self.latest(caller):
             retrieval.outcome = "opened"
+            self.unstored_openings[entry.seq] += entry.seq not in retrieval.opened
             retrieval.opened.add(entry.seq)
             retrieval.followed.add(entry.seq)
             self.revision += 1
@@ -101,6 +104,7 @@ class Usage:
         horizon = self._horizon()
         over = [c for c, r in self._latest.items() if everything or r.at < horizon]
         batch, self._closed = [*self._closed, *map(self._latest.pop, over)], []
+        self.unstored_openings = Counter(s for r in self._latest.values() for s in r.opened)
         redactions, self._redactions = self._redactions, Counter()
         if batch or redactions:
             # Statistics are not worth piling up in memory while the disk is full.

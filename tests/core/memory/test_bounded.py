@@ -17,6 +17,7 @@ from munin_py.core.memory.indexes import all_indexes, begin, rebuild
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.steps import in_steps
 from munin_py.core.memory.writing import save
+from munin_py.core.search.models import Models
 from munin_py.core.search.query_vector import QueryVector
 from munin_py.features.accounts.people.floors import change_floor
 from munin_py.features.guard import checking
@@ -294,16 +295,14 @@ async def test_long_signals_cost_only_as_much_as_a_command_matches(owner):
     assert checked["verdict"] == "warn"
 
 
-async def test_a_query_s_vector_is_there_as_soon_as_it_is_made_however_busy_the_loop():
-    class Instant:
-        signature = "test"
-
-        async def query_with_words(self, text):
-            return [1.0], {}
-
-    vector = QueryVector(Instant(), "roof")
-    await asyncio.sleep(0)
-    assert vector.result() == ([1.0], {})
+async def test_a_query_s_vector_is_there_as_soon_as_it_is_made_however_busy_the_loop(
+    model, start, monkeypatch
+):
+    monkeypatch.setattr("munin_py.core.search.query_vector.PATIENCE_SECONDS", 30)
+    async with start() as munin:
+        await munin.until_embedded()
+        _, by_word = QueryVector(munin.memory.part(Models).embedder, "roof").result()
+    assert list(by_word) == ["roof"]
 
 
 def chinese(start):
