@@ -37,6 +37,11 @@ def create_private(path: Path, content: str | bytes) -> None:
     sync_folder(path.parent)
 
 
+def sync_file(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
 def sync_folder(folder: Path) -> None:
     """Make a rename in this folder durable. Windows has no such call."""
     if os.name == "posix":

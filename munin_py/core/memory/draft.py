@@ -1,8 +1,9 @@
 """What a caller asks to store, and the checks that need no database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from typing import Self
 
 from munin_py.core.access.levels import Level
 from munin_py.core.memory.entry import Entry
@@ -56,6 +57,11 @@ class Draft:
     @property
     def is_machine_made(self) -> bool:
         return bool(self.sources) and not self.in_own_words
+
+    def in_place_of(self, entry: Entry) -> Self:
+        """Overwrite a state or correct a log, unless it has changed since it was read."""
+        corrected = None if entry.key else entry.id
+        return replace(self, expected_updated_at=entry.updated_at, supersedes=corrected)
 
 
 def check_shape(draft: Draft) -> None:

@@ -168,12 +168,16 @@ def current_entry(reader: Reader, entry_id: str | None, argument: str) -> Entry:
     return entry
 
 
+def require_right_to_decide(caller: Caller, newer: Entry, older: Entry) -> None:
+    caller.require_write(newer.namespace)
+    caller.require_write(older.namespace)
+    if not may_mark(caller, older):
+        raise Denied("You may mark only logs that you created as replaced.")
+
+
 def decide(writer: Writer, newer: Entry, older: Entry, *, confirmed: bool) -> bool:
     """Confirm or deny that one entry replaces another. False if that was said already."""
-    writer.caller.require_write(newer.namespace)
-    writer.caller.require_write(older.namespace)
-    if not may_mark(writer.caller, older):
-        raise Denied("You may mark only logs that you created as replaced.")
+    require_right_to_decide(writer.caller, newer, older)
     if newer.seq == older.seq:
         raise Invalid("An entry cannot replace itself.")
     if newer.kind or older.kind:

@@ -100,13 +100,8 @@ def undo(writer: Writer, entry_id: str, action: str, at: str, *, seen: str) -> U
 
 
 def _correction(log: Entry, wanted: Entry) -> Draft:
-    return Draft(
-        log.namespace,
-        content=wanted.content,
-        tags=wanted.tags_for_a_copy,
-        supersedes=log.id,
-        expected_updated_at=log.updated_at,
-    )
+    draft = Draft(log.namespace, content=wanted.content, tags=wanted.tags_for_a_copy)
+    return draft.in_place_of(log)
 
 
 def _without(entry: Entry, earlier: Entry, made: Entry) -> Entry | None:

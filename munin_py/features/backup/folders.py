@@ -10,7 +10,7 @@ from munin_py.features.backup.device_keys import SUFFIX
 from munin_py.features.backup.faults import BackupFailed, BadBackupSetting, NotConnected
 from munin_py.features.backup.ownership import Owners, owners_in
 from munin_py.features.backup.snapshots import ROOM_FACTOR, snapshots_in, surplus
-from munin_py.ground.files import sync_folder
+from munin_py.ground.files import sync_file, sync_folder
 
 SPARE_BYTES = 200 * 2**20
 UNPLUGGED = "Is the drive plugged in? If it is, Munin cannot open it, so try it on a computer."
@@ -23,11 +23,6 @@ def is_gone(folder: Path) -> bool:
     except OSError as error:
         return not isinstance(error, PermissionError)
     return False
-
-
-def _sync(file: Path) -> None:
-    with file.open("rb") as written:
-        os.fsync(written.fileno())
 
 
 class Folder:
@@ -54,7 +49,7 @@ class Folder:
             try:
                 self._copy(file, draft)
                 # FAT keeps a file's length with its name, and writes that only with the file.
-                _sync(draft.replace(self.path / file.name))
+                sync_file(draft.replace(self.path / file.name))
             finally:
                 draft.unlink(missing_ok=True)
         sync_folder(self.path)
@@ -75,7 +70,7 @@ class Folder:
             return
         draft.touch(mode=0o600)
         shutil.copyfile(file, draft)
-        _sync(draft)
+        sync_file(draft)
         if not filecmp.cmp(file, draft, shallow=False):
             raise BackupFailed(f"The copy in {self.path} differs from the snapshot.")
 

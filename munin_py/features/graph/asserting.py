@@ -80,7 +80,7 @@ def retract_fact(writer: Writer, fact: Fact) -> None:
     # Tied to what would be in force again without it.
     repeated = _stated_by_hand(writer, log) or log
     draft = Draft(fact.namespace, content=f"Retracted: {repeated.content}", sources=[repeated])
-    save(writer, _correcting(draft, log))
+    save(writer, draft.in_place_of(log))
 
 
 def is_retracted(reader: Reader, log: Entry) -> bool:
@@ -170,7 +170,7 @@ def _restate(writer: Writer, log: Entry, version: Entry, pinned: bool) -> Entry:
         sources=sources_of(writer.db, version),
         in_own_words=not version.has_tag(SYNTHESIS_TAG),
     )
-    restated = save(writer, _correcting(draft, log)).entry
+    restated = save(writer, draft.in_place_of(log)).entry
     writer.db.execute(
         f"""
         INSERT INTO facts (entry, pinned, {_STATED})
@@ -257,7 +257,7 @@ def _revise(writer: Writer, fact: Fact, claim: Claim) -> Asserted:
         claim = replace(claim, valid_from=min(start, claim.valid_from or start))
     claim = replace(claim, valid_until=claim.valid_until or until, written_at=None)
     _check_dates(claim, writer.zone)
-    draft = _correcting(_draft(writer, claim), log)
+    draft = _draft(writer, claim).in_place_of(log)
     if not claim.source:
         by_hand = _stated_by_hand(writer, log)
         # Also those that the caller cannot see, so that forgetting one still reaches the fact.
@@ -327,10 +327,6 @@ def _draft(reader: Reader, claim: Claim) -> Draft:
 def _repeats_source(claim: Claim) -> bool:
     said = " ".join(split(claim.source.content)) if claim.source else ""
     return f" {' '.join(split(claim.object))} " in f" {said} "
-
-
-def _correcting(draft: Draft, log: Entry) -> Draft:
-    return replace(draft, supersedes=log.id, expected_updated_at=log.updated_at)
 
 
 def _log_of(reader: Reader, fact: Fact) -> Entry:

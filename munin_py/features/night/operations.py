@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.reader import Reader, Writer
-from munin_py.core.memory.replacements import decide, may_mark, pairs_of
+from munin_py.core.memory.replacements import decide, pairs_of, require_right_to_decide
 from munin_py.core.memory.writing import rehearse, save
 from munin_py.features.graph.links import RELATED, link, unlink
 from munin_py.features.night.finding import gist
@@ -137,10 +137,8 @@ class Replace(Operation):
         return {"Turn it round": Replace.of(older, newer)} if newer and older else {}
 
     def check(self, reader: Reader) -> None:
-        for entry_id in (self.newer_id, self.older_id):
-            reader.caller.require_write(live_entry(reader, entry_id).namespace)
-        if not may_mark(reader.caller, live_entry(reader, self.older_id)):
-            raise Denied("You may mark only logs that you created as replaced.")
+        newer, older = (live_entry(reader, i) for i in (self.newer_id, self.older_id))
+        require_right_to_decide(reader.caller, newer, older)
 
     def apply(self, writer: Writer) -> Applied:
         newer, older = (live_entry(writer, i) for i in (self.newer_id, self.older_id))

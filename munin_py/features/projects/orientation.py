@@ -154,12 +154,17 @@ class Dashboard(TypedDict):
     dashboard_meta: DashboardMeta
 
 
-def dashboard(
-    reader: Reader, known: list[Project], *, limit: int = 10, detail: Detail = "compact"
-) -> Dashboard:
+def by_lifecycle(known: list[Project]) -> dict[str, list[Project]]:
     groups: dict[str, list[Project]] = {name: [] for name in (*LIFECYCLES, UNCATEGORIZED)}
     for project in known:
         groups[project.lifecycle or UNCATEGORIZED].append(project)
+    return groups
+
+
+def dashboard(
+    reader: Reader, known: list[Project], *, limit: int = 10, detail: Detail = "compact"
+) -> Dashboard:
+    groups = by_lifecycle(known)
     return {
         "dashboard": {
             name: [_card(reader, project, detail) for project in group[:limit]]

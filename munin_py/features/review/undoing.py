@@ -17,8 +17,8 @@ from munin_py.ground.errors import Conflict, Denied
 
 def next_version(entry: Entry, content: str) -> Draft:
     """A draft that keeps the entry as an earlier version, and keeps a log's date."""
-    draft = Draft(entry.namespace, entry.key, content, expected_updated_at=entry.updated_at)
-    return draft if entry.key else replace(draft, supersedes=entry.id, occurred_at=entry.dated_at)
+    occurred_at = None if entry.key else entry.dated_at
+    return Draft(entry.namespace, entry.key, content, occurred_at=occurred_at).in_place_of(entry)
 
 
 class OnEntry(Operation):

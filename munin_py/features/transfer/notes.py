@@ -194,13 +194,7 @@ def _revising(writer: Writer, draft: Draft, entry_id: str, updated_at: str) -> D
         raise Conflict("It has changed, but you deleted it here after an earlier import.")
     if entry.superseded_by or entry.updated_at != updated_at:
         raise Conflict("It has changed both there and here. The text here was kept.")
-    return replace(
-        draft,
-        namespace=entry.namespace,
-        key=entry.key,
-        expected_updated_at=updated_at,
-        supersedes=None if entry.key else entry.id,
-    )
+    return replace(draft, namespace=entry.namespace, key=entry.key).in_place_of(entry)
 
 
 def cut_text(text: str, longest: int) -> Iterator[str]:

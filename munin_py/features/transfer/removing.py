@@ -17,10 +17,10 @@ from munin_py.core.memory.steps import Steps, in_steps
 from munin_py.core.memory.versions import restore_unchanged
 from munin_py.core.memory.writing import save
 from munin_py.features.transfer.imported_items import is_known, remember
-from munin_py.features.transfer.report import counted
 from munin_py.features.transfer.runs import at_work, close_abandoned, find_run
 from munin_py.features.transfer.scratch import IMPORTING, scratch_folder
 from munin_py.ground.errors import Conflict, Refusal, StorageFault
+from munin_py.ground.text.prose import counted
 
 Removal = Literal["taken", "absent", "kept"]
 """An entry was taken out by the removal, was in the bin already, or had changed and stayed."""
@@ -39,18 +39,19 @@ class Brought(NamedTuple):
 async def remove_import(memory: Memory, caller: Caller, run: int) -> str:
     """Says what was done. If it is cut short, running it again goes on."""
     done = await _in_batches(memory, caller, run, removing=True)
-    said = f"Moved {counted(done['binned'], 'entries')} to the bin, for {BIN_DAYS} days."
+    said = f"Moved {counted(done['binned'], 'entry', 'entries')} to the bin, for {BIN_DAYS} days."
     if done["reverted"]:
-        said += f" Gave {counted(done['reverted'], 'entries')} back the earlier text."
+        reverted = counted(done["reverted"], "entry", "entries")
+        said += f" Gave {reverted} back the earlier text."
     if done["kept"]:
-        said += f" Kept {counted(done['kept'], 'entries')} that changed after the import."
+        said += f" Kept {counted(done['kept'], 'entry', 'entries')} that changed after the import."
     return said
 
 
 async def bring_back_import(memory: Memory, caller: Caller, run: int) -> str:
     done = await _in_batches(memory, caller, run, removing=False)
     left = done["left"] and f" Left {done['left']:,} out, as imported again or changed since."
-    return f"Brought back {counted(done['back'], 'entries')}.{left or ''}"
+    return f"Brought back {counted(done['back'], 'entry', 'entries')}.{left or ''}"
 
 
 async def _in_batches(memory: Memory, caller: Caller, run: int, *, removing: bool) -> Counter[str]:
@@ -160,15 +161,9 @@ def _rewrite(writer: Writer, brought: Brought, head: Entry, wanted: Entry | None
     if wanted is None:
         raise Conflict("That version has been erased.")
     draft = Draft(
-        head.namespace,
-        head.key,
-        wanted.content,
-        tags=wanted.tags,
-        valid_until=wanted.valid_until,
-        expected_updated_at=head.updated_at,
-        supersedes=None if head.key else head.id,
+        head.namespace, head.key, wanted.content, tags=wanted.tags, valid_until=wanted.valid_until
     )
-    entry = save(writer, draft).entry
+    entry = save(writer, draft.in_place_of(head)).entry
     assert brought.place
     remember(writer.db, brought.place, entry)
     return entry

@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+from munin_py.ground.text.prose import counted
+
 Outcome = Literal["added", "updated", "known", "repeated"]
 
 PLACES_KEPT = 20
@@ -110,7 +112,7 @@ class Report:
         sentences = []
         for outcome, opening in openings.items():
             numbers = {kind: getattr(counts, outcome) for kind, counts in self.counts.items()}
-            if things := [counted(number, kind) for kind, number in numbers.items() if number]:
+            if things := [_things(number, kind) for kind, number in numbers.items() if number]:
                 listed = " and ".join(filter(None, [", ".join(things[:-1]), things[-1]]))
                 sentences.append(f"{opening} {listed}.")
         return " ".join(sentences) or "Nothing was added."
@@ -135,6 +137,6 @@ class Report:
         return [*lines, *self.notices, *(f"Error: {error}" for error in self.errors)]
 
 
-def counted(number: int, plural: str) -> str:
+def _things(number: int, plural: str) -> str:
     one = plural.removesuffix("ies") + "y" if plural.endswith("ies") else plural.removesuffix("s")
-    return f"{number:,} {one if number == 1 else plural}".replace("_", " ")
+    return counted(number, one, plural).replace("_", " ")

@@ -81,12 +81,8 @@ def _change(reader: Reader, entry: Entry, draft: Draft, base: str) -> Edit:
     is_behind = _changed_by_others(reader, entry, base)
     if _says(draft, entry) or (is_behind and _said(reader, draft, entry, base)):
         return Edit(None, is_behind)
-    draft = replace(
-        draft,
-        content=entry.content if draft.content == trimmed(entry.content) else draft.content,
-        expected_updated_at=entry.updated_at,
-        supersedes=None if entry.key else entry.id,
-    )
+    content = entry.content if draft.content == trimmed(entry.content) else draft.content
+    draft = replace(draft, content=content).in_place_of(entry)
     if is_behind and draft.level is not None:
         draft = replace(draft, level=max(draft.level, entry.level))
     return Edit(_rehearsed(reader, draft), is_behind)

@@ -161,13 +161,11 @@ def rename(writer: Writer, row: Row) -> Row:
         entry.key,
         entry.content,
         tags=[*(tag for tag in entry.tags if tag not in had), *wanted],
-        expected_updated_at=entry.updated_at,
-        supersedes=None if entry.key else entry.id,
         occurred_at=None if entry.key else entry.dated_at,
         written_at=entry.updated_at if entry.key else None,
     )
     with suppress(Refusal), writer.db:
-        named = save(writer, draft).entry
+        named = save(writer, draft.in_place_of(entry)).entry
         row = replace(row, entry_id=named.id)
         if row.base == row.version == entry.updated_at:
             row = replace(row, base=named.updated_at, version=named.updated_at)

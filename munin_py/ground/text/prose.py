@@ -57,5 +57,5 @@ def first_line(text: str) -> str:
     return text.strip().partition("\n")[0].lstrip("# ")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

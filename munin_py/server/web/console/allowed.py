@@ -49,14 +49,7 @@ def rehearse_edit(reader: Reader, entry: Entry) -> None:
     if entry.kind and not entry.key:
         # The correction would be a plain log, and a fact would leave the graph unnoticed.
         raise Invalid(f"This {entry.kind} cannot be reworded. Ask an assistant for a new one.")
-    draft = Draft(
-        entry.namespace,
-        entry.key,
-        "Another text.",
-        expected_updated_at=entry.updated_at,
-        supersedes=None if entry.key else entry.id,
-    )
-    rehearse(reader, draft)
+    rehearse(reader, Draft(entry.namespace, entry.key, "Another text.").in_place_of(entry))
 
 
 def allowed(reader: Reader, entry: Entry) -> Allowed:

@@ -13,6 +13,7 @@ from munin_py.core.access.principals import given_names
 from munin_py.core.memory.reader import Reader
 from munin_py.ground.errors import Refusal
 from munin_py.ground.settings.owner import Owner
+from munin_py.ground.text.prose import counted
 from munin_py.server.web import pages
 from munin_py.server.web.console import links, messages, naming, wording
 from munin_py.server.web.console.credit import credit
@@ -76,7 +77,7 @@ class Visit(Call):
             "when": partial(wording.when, zone=zone),
             "day": wording.day,
             "with_days": wording.with_days,
-            "count": wording.count,
+            "count": counted,
             "gist": wording.gist,
             "sentence": partial(messages.sentence, zone=zone, is_member=is_member),
             "plain": partial(messages.in_plain_words, zone=zone, is_member=is_member),

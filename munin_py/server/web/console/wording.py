@@ -1,4 +1,4 @@
-"""Times, sizes and counts as people read them. Every template can call these."""
+"""Times, sizes and texts as people read them. Every template can call these."""
 
 import re
 from datetime import date, tzinfo
@@ -53,10 +53,6 @@ def size(byte_count: int) -> str:
     if byte_count < 10**5:
         return f"{byte_count / 10**3:.1f}\N{NO-BREAK SPACE}kB"
     return f"{byte_count / 10**6:,.1f}\N{NO-BREAK SPACE}MB"
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def gist(content: str, length: int = 180) -> str:

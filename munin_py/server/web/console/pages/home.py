@@ -12,14 +12,13 @@ from munin_py.core.memory.feed import FeedFilter, read_feed
 from munin_py.core.memory.health import problems
 from munin_py.core.memory.overview import DEMO
 from munin_py.core.memory.reader import Reader
-from munin_py.core.memory.tracking import LIFECYCLES
 from munin_py.core.search.unread_languages import UnreadLanguages, remedy, unread_notice
 from munin_py.features.mail.letters import Letter
 from munin_py.features.profile.agenda import Agenda, Line
 from munin_py.features.profile.coming_up import DAYS, MOST_FROM_OUTSIDE, reminders
 from munin_py.features.projects.attention import AttentionItem, attention
 from munin_py.features.projects.commitments import OVERDUE
-from munin_py.features.projects.orientation import UNCATEGORIZED
+from munin_py.features.projects.orientation import UNCATEGORIZED, by_lifecycle
 from munin_py.features.projects.project_state import Project, find_projects
 from munin_py.features.projects.recent import MOST_COUNTED, Day, activity
 from munin_py.features.review.proposal_answers import count_waiting
@@ -80,13 +79,6 @@ class LanguageOffer:
     """What its button sends. With none, the visitor cannot make the change here."""
 
 
-def _by_lifecycle(known: list[Project]) -> dict[str, list[Project]]:
-    groups: dict[str, list[Project]] = {name: [] for name in (*LIFECYCLES, UNCATEGORIZED)}
-    for project in known:
-        groups[project.lifecycle or UNCATEGORIZED].append(project)
-    return {name: group for name, group in groups.items() if group}
-
-
 def _is_empty(reader: Reader) -> bool:
     """The quickstart's examples and an invitation's conventions are not yet a memory."""
     return not reader.db.execute(
@@ -129,7 +121,7 @@ def _overview(reader: Reader) -> Overview:
         counted(Slice(late, 0, LISTED_OVERDUE, total > len(late)), total),
         _soonest(agenda),
         reminders(reader),
-        _by_lifecycle(find_projects(reader)),
+        {name: group for name, group in by_lifecycle(find_projects(reader)).items() if group},
         _concerns(reader, LISTED),
         count_waiting(reader),
         activity(reader, CHART_DAYS),
@@ -190,8 +182,8 @@ async def concerns(visit: Visit) -> web.Response:
 @page.get("/projects/{lifecycle}")
 async def projects(visit: Visit) -> web.Response:
     lifecycle = visit.path("lifecycle")
-    group = _by_lifecycle(await visit.scan(find_projects)).get(lifecycle)
-    if group is None:
+    group = by_lifecycle(await visit.scan(find_projects)).get(lifecycle)
+    if not group:
         raise NotFound("There are no such projects.")
     found = sliced(group, visit.number("from"))
     return await visit.render("projects.html", lifecycle=lifecycle, stages=STAGES, found=found)

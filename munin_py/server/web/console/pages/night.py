@@ -7,11 +7,11 @@ from aiohttp import web
 
 from munin_py.core.memory.reader import Reader
 from munin_py.ground.settings.night import Night, Pass
+from munin_py.ground.text.prose import counted
 from munin_py.server.web.console.cases import Heading, heading_of
 from munin_py.server.web.console.choices import choose, is_fixed
 from munin_py.server.web.console.page import Page
 from munin_py.server.web.console.visit import Visit
-from munin_py.server.web.console.wording import count
 
 page = Page("Night", "/night", order=45, under="/review")
 
@@ -52,7 +52,7 @@ async def run(visit: Visit) -> web.Response:
 
     visit.caller.require_owner("the night")
     outcome = await run_night(visit.memory)
-    read, made = count(outcome.entries_read, "note"), count(outcome.proposed, "proposal")
+    read, made = counted(outcome.entries_read, "note"), counted(outcome.proposed, "proposal")
     said = f"It read {read} and made {made}."
     return visit.go(
         page.path, f"{said} Some of its work failed: see Home." if outcome.fault else said
@@ -70,4 +70,4 @@ async def undo(visit: Visit) -> web.Response:
     from munin_py.features.night.report import undo_promotions
 
     retracted = await visit.write(undo_promotions, visit.text("night"))
-    return visit.go(page.path, f"Withdrew {count(retracted, 'fact')}.")
+    return visit.go(page.path, f"Withdrew {counted(retracted, 'fact')}.")
