@@ -66,7 +66,7 @@ class Page:
         return self._route("POST", path, back)
 
     def put(self, path: str) -> Callable[[V], V]:
-        """For an upload: the view reads the body itself, and checks the CSRF token."""
+        """For an upload by script: the view reads the body itself, and a refusal is JSON."""
         return self._route("PUT", path, None)
 
     def is_listed_for(self, caller: Caller, memory: Memory) -> bool:

@@ -111,6 +111,14 @@ async def _serve_form(visit: Visit, route: Route) -> web.StreamResponse:
     return page
 
 
+async def _serve_upload(visit: Visit, route: Route) -> web.StreamResponse:
+    try:
+        check_csrf(visit.request, {CSRF_FIELD: visit.request.headers.get("X-CSRF-Token", "")})
+        return await route.view(visit)
+    except Refusal as refusal:
+        return web.json_response({"message": refusal.message}, status=refusal.http_status)
+
+
 async def _serve(page: Page, route: Route, request: web.Request) -> web.StreamResponse:
     caller = await signed_in(request)
     if caller or route.method == "POST":
@@ -128,6 +136,8 @@ async def _serve(page: Page, route: Route, request: web.Request) -> web.StreamRe
         _require_enabled(opened)
         # A page holds its entries until it has been rendered.
         async with visit.memory.queue(caller, route.method, PAGES_AT_ONCE):
+            if route.method == "PUT":
+                return await _serve_upload(opened, route)
             return await route.view(opened)
     except Exception as error:
         return await _explain(replace(visit, form={}), _refusal_for(error, route))

@@ -9,12 +9,10 @@ from aiohttp import web
 
 from munin_py.features.transfer.runs import list_runs
 from munin_py.features.transfer.uploads import Uploads
-from munin_py.ground.errors import Refusal
 from munin_py.ground.spooling import spooled
 from munin_py.server.web.bodies import save_body
 from munin_py.server.web.console.page import Page
 from munin_py.server.web.console.visit import Visit
-from munin_py.server.web.signing_in import CSRF_FIELD, check_csrf
 
 LISTED = 10
 WAIT_SECONDS = 3
@@ -76,17 +74,13 @@ async def download(visit: Visit) -> web.StreamResponse:
 @page.put("/transfer/import")
 async def upload(visit: Visit) -> web.Response:
     """The body is the file. The import goes on after the answer."""
-    try:
-        check_csrf(visit.request, {CSRF_FIELD: visit.request.headers.get("X-CSRF-Token", "")})
-        run = await visit.memory.part(Uploads).start(
-            visit.caller,
-            partial(save_body, visit.request),
-            visit.text("name"),
-            visit.text("namespace"),
-            bool(visit.text("dry_run")),
-        )
-    except Refusal as refusal:
-        return web.json_response({"message": refusal.message}, status=refusal.http_status)
+    run = await visit.memory.part(Uploads).start(
+        visit.caller,
+        partial(save_body, visit.request),
+        visit.text("name"),
+        visit.text("namespace"),
+        bool(visit.text("dry_run")),
+    )
     return web.json_response({"id": run}, status=202)
 
 
