@@ -11,16 +11,10 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from munin_py.core.memory.feed import SECURITY, record_event
+from munin_py.core.memory.kept_answers import Answers
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.places import where_instead
-from munin_py.core.memory.receipts import (
-    AlreadyDone,
-    Answers,
-    Receipt,
-    entry_changed_by,
-    is_done,
-    mark_of,
-)
+from munin_py.core.memory.receipts import AlreadyDone, Receipt, entry_changed_by, is_done, mark_of
 from munin_py.ground.errors import AboveCeiling, Denied, Invalid, Refusal, StorageFault
 from munin_py.ground.settings.owner import Owner
 from munin_py.ground.text.names import clean_namespace

@@ -3,11 +3,12 @@
 from datetime import time, timedelta
 
 from munin_py.core.memory import health, indexes, replacements
+from munin_py.core.memory.emptying_bin import empty_bin
 from munin_py.core.memory.features import Feature, Index, Job
 from munin_py.core.memory.follow_ups import finish_writes
-from munin_py.core.memory.forgetting import empty_bin, finish_scrub
+from munin_py.core.memory.forgetting import finish_scrub
 from munin_py.core.memory.intake import keep_words
-from munin_py.core.memory.receipts import erase_answers
+from munin_py.core.memory.kept_answers import erase_answers
 from munin_py.core.memory.scheduler import Scheduler
 from munin_py.ground.store.tables import Derived, Exported, Secret
 
@@ -48,7 +49,7 @@ FEATURE = Feature(
     ],
     followers=[replacements.follow, keep_words],
     movers=[replacements.hand_over],
-    erasers=[replacements.bridge, erase_answers],
+    erasers=[replacements.close_gaps, erase_answers],
     indexes=[
         Index("replacements", 1, ["replacement_guesses"], replacements.follow),
         Index("intake", 2, ["intake_words"], keep_words),

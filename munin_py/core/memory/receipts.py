@@ -1,20 +1,16 @@
 """Carrying out a request once, however often it is sent.
 
-That it was carried out is stored, so it is known after a crash. Its answer may hold an entry's
-text or a secret that is shown once, so that is kept in memory only.
+That it was carried out is stored, so it is known after a crash. kept_answers.py has its answer.
 """
 
-import asyncio
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
-from weakref import WeakValueDictionary
+from typing import TypeVar
 
 from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.feed import feed_end
-from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.steps import UNFINISHED
 from munin_py.ground.clock import shifted
@@ -22,8 +18,6 @@ from munin_py.ground.clock import shifted
 T = TypeVar("T")
 
 REQUEST_HOURS = 1
-ANSWERS_KEPT = 64
-SHELF_BYTES = 2**20
 
 
 class AlreadyDone(Exception):
@@ -81,59 +75,3 @@ def write_once(writer: Writer, receipt: Receipt, job: Callable[[Writer], T]) -> 
         first = "SELECT entry_id FROM changes WHERE id > ? ORDER BY id LIMIT 1"
         store_receipt(writer, receipt, db.execute(first, (receipt.began_after,)).get)
     return result
-
-
-class Shelf(NamedTuple):
-    """An answer makes way only for later ones on the same shelf."""
-
-    holder: str = ""
-    holds_entries: bool = True
-    """Whether its answers may quote an entry, and so must go when anything is forgotten."""
-
-
-TOOL_CALLS = Shelf()
-
-
-class _Kept(NamedTuple):
-    until: str
-    answer: Any
-    size: int
-
-
-class Answers:
-    """The answers to this process's latest requests."""
-
-    def __init__(self, memory: Memory) -> None:
-        self._clock = memory.clock
-        self._shelves: dict[Shelf, dict[bytes, _Kept]] = {}
-        self._turns: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
-
-    def turn(self, receipt: Receipt) -> asyncio.Lock:
-        """Held during an attempt, so that a second one waits for the first's answer."""
-        return self._turns.setdefault(receipt.mark, asyncio.Lock())
-
-    def keep(self, mark: bytes, answer: object, shelf: Shelf = TOOL_CALLS, size: int = 0) -> None:
-        earlier = list(self._shelves.get(shelf, {}).items())[1 - ANSWERS_KEPT :]
-        while earlier and size + sum(kept.size for _, kept in earlier) > SHELF_BYTES:
-            del earlier[0]
-        until = shifted(self._clock.stamp(), hours=REQUEST_HOURS)
-        self._shelves[shelf] = {**dict(earlier), mark: _Kept(until, answer, size)}
-
-    def given(self, mark: bytes, holder: str = "") -> Any:
-        for holds_entries in (True, False):
-            kept = self._shelves.get(Shelf(holder, holds_entries), {}).get(mark)
-            if kept and kept.until > self._clock.stamp():
-                return kept.answer
-        return None
-
-    def clear(self) -> None:
-        self._shelves = {}
-
-    def erase_entries(self) -> None:
-        for shelf in list(self._shelves):
-            if shelf.holds_entries:
-                self._shelves.pop(shelf, None)
-
-
-def erase_answers(writer: Writer, entries: Sequence[Entry]) -> None:
-    writer.memory.part(Answers).erase_entries()

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from munin_py.core.memory.receipts import ANSWERS_KEPT, Answers
+from munin_py.core.memory.kept_answers import ANSWERS_KEPT, Answers
 from munin_py.server.web.console.page import all_pages
 from tests.browser import sign_in
 from tests.scripted_model import scripted_model

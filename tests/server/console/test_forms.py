@@ -2,7 +2,7 @@
 
 import asyncio
 
-from munin_py.core.memory.receipts import Answers
+from munin_py.core.memory.kept_answers import Answers
 from munin_py.features.backup.device_keys import SEALING_KEY
 from tests.browser import sign_in
 

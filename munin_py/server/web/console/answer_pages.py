@@ -13,7 +13,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from multidict import CIMultiDict
 
-from munin_py.core.memory.receipts import Answers, Shelf
+from munin_py.core.memory.kept_answers import AnswerGroup, Answers
 from munin_py.server.web.console.visit import go
 from munin_py.server.web.keys import MEMORY
 from munin_py.server.web.pages import redirect
@@ -37,13 +37,13 @@ class AnswerPage:
     packed: bytes
 
 
-async def lead_to(request: web.Request, page: web.Response, shelf: Shelf) -> web.Response:
-    """Keep a page for the shelf's holder, and lead the browser to it."""
+async def lead_to(request: web.Request, page: web.Response, group: AnswerGroup) -> web.Response:
+    """Keep a page for the group's holder, and lead the browser to it."""
     assert isinstance(page.body, bytes)
     packed = await asyncio.to_thread(zlib.compress, page.body)
     name = (REFUSED if page.status >= 400 else "") + secrets.token_urlsafe(12)
     kept = AnswerPage(page.status, page.headers.copy(), packed)
-    request.app[MEMORY].part(Answers).keep(name.encode(), kept, shelf, len(packed))
+    request.app[MEMORY].part(Answers).keep(name.encode(), kept, group, len(packed))
     response = redirect(str(request.rel_url.update_query({PARAMETER: name})))
     response.cookies.update(page.cookies)
     return response

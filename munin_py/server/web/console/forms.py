@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from munin_py.core.memory.receipts import Answers, Receipt, Shelf, is_done, mark_of, store_receipt
+from munin_py.core.memory.kept_answers import AnswerGroup, Answers
+from munin_py.core.memory.receipts import Receipt, is_done, mark_of, store_receipt
 from munin_py.ground.errors import Denied, Invalid, StorageFault
 from munin_py.server.web import signing_in
 from munin_py.server.web.bodies import BODY_SECONDS, TooLarge, TooSlow
@@ -94,15 +95,15 @@ async def answer_once(visit: Visit, route: Route) -> web.StreamResponse:
         if not isinstance(response, web.Response):
             return response
         is_page, is_refused = response.content_type == "text/html", response.status >= 400
-        shelf = Shelf(person, holds_entries=not (is_page and visit.page.is_upkeep))
+        group = AnswerGroup(person, holds_entries=not (is_page and visit.page.is_upkeep))
         if is_page and not is_refused:
             # After a restart, a second secret must not take the place of the one that was shown.
             with suppress(StorageFault):
                 await visit.memory.write(visit.caller, store_receipt, receipt)
         if is_page:
-            response = await lead_to(visit.request, response, shelf)
+            response = await lead_to(visit.request, response, group)
         if not is_refused and (is_page or response.status == 303):
-            answers.keep(receipt.mark, _copy_of(response), shelf)
+            answers.keep(receipt.mark, _copy_of(response), group)
         return response
 
 

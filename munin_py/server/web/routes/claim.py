@@ -13,8 +13,8 @@ from aiohttp.typedefs import Handler
 
 from munin_py.core.access.caller import OWNER
 from munin_py.core.access.credentials import token_hash
+from munin_py.core.memory.kept_answers import AnswerGroup
 from munin_py.core.memory.memory import Memory
-from munin_py.core.memory.receipts import Shelf
 from munin_py.features.appliance import claiming, rescue
 from munin_py.features.appliance.device import Device
 from munin_py.features.backup.faults import failures_named
@@ -126,7 +126,7 @@ async def start_afresh(request: web.Request) -> web.Response:
     except Refusal as refusal:
         return await _page(request, code, refusal, ticked_in(form))
     page = await render("claimed.html", phrase=phrase)
-    response = await lead_to(request, page, Shelf(OWNER, holds_entries=False))
+    response = await lead_to(request, page, AnswerGroup(OWNER, holds_entries=False))
     await start_session(request, response, OWNER)
     return response
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from munin_py.core.memory.receipts import Shelf
+from munin_py.core.memory.kept_answers import AnswerGroup
 from munin_py.ground.errors import NotFound, Refusal
 from munin_py.ground.settings.store import Store
 from munin_py.server.web.bodies import MAX_FORM_BYTES, TooLarge
@@ -107,7 +107,7 @@ async def _serve_form(visit: Visit, route: Route) -> web.StreamResponse:
     except Exception as error:
         page = await _form_again(visit, route, _refusal_for(error, route))
     if isinstance(page, web.Response) and page.content_type == "text/html":
-        return await lead_to(visit.request, page, Shelf(visit.caller.principal))
+        return await lead_to(visit.request, page, AnswerGroup(visit.caller.principal))
     return page
 
 
