@@ -251,7 +251,7 @@ def hand_over(writer: Writer, before: Entry, after: Entry) -> None:
     )
 
 
-def bridge(writer: Writer, entries: Sequence[Entry]) -> None:
+def close_gaps(writer: Writer, entries: Sequence[Entry]) -> None:
     """Forgetting the middle of a chain must not bring its start back as the present."""
     writer.db.executemany(
         """

@@ -162,7 +162,7 @@ def shared_from(reader: Reader, entry: Entry) -> Entry | None:
     return left and reader.entry(left.id, binned=True)
 
 
-def way_back(reader: Reader, entry: Entry, left: Entry) -> Place | None:
+def place_to_unshare(reader: Reader, entry: Entry, left: Entry) -> Place | None:
     """Where a shared note goes to be private again, if the caller may take it there."""
     place = other_place(reader, entry) and place_at(reader, left.namespace)
     if place is None or is_shared(place.namespace):

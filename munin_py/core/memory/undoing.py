@@ -10,7 +10,7 @@ from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import Change, Entry, lineage
 from munin_py.core.memory.feed import WRITING
 from munin_py.core.memory.reader import Reader, Writer
-from munin_py.core.memory.sharing import Place, make_private, shared_from, way_back
+from munin_py.core.memory.sharing import Place, make_private, place_to_unshare, shared_from
 from munin_py.core.memory.versions import (
     history_of,
     rehearse_return,
@@ -60,7 +60,7 @@ def rehearse_undo(reader: Reader, entry_id: str, action: str, at: str) -> Undoin
     is_return = action == "restore" and (not is_rewording or (earlier and earlier.deleted_at))
     # In the bin, everyone could still read it.
     left = shared_from(reader, named) if action in ADDING else None
-    if left and (place := way_back(reader, entry, left)):
+    if left and (place := place_to_unshare(reader, entry, left)):
         return Undoing("make private", entry, left, not entry.says_the_same(left), place)
     if made and (action in ADDING or is_return):
         if not covered(reader, Target(id=entry.id)):

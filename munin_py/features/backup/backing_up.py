@@ -29,7 +29,7 @@ from munin_py.features.backup.record import (
     Record,
     changing_record,
     read_record,
-    way_back,
+    restore_advice,
     write_record,
 )
 from munin_py.features.backup.snapshots import (
@@ -201,7 +201,9 @@ def _update_copies(
     digest = hashlib.sha256(state.encode()).hexdigest()
     snapshot = Snapshot(database, scratch / snapshot_name(now, taken))
     earlier = {place: record.earlier(holdings.others) for place, holdings in held.items()}
-    found = [way_back(record.copies[p.name], p.name, name) for p, name in earlier.items() if name]
+    found = [
+        restore_advice(record.copies[p.name], p.name, name) for p, name in earlier.items() if name
+    ]
     updated = []
     for place, holdings in held.items():
         copy, name = record.copies[place.name], snapshot.file.name
@@ -210,8 +212,8 @@ def _update_copies(
             if found and is_empty:
                 raise HeldBack("This memory is empty, so it was not backed up.", details=found[0])
             if (lost := earlier[place]) and place.is_off_device and not holdings.own:
-                way = way_back(copy, place.name, lost)
-                raise HeldBack("It holds an earlier memory, so nothing was sent.", details=way)
+                advice = restore_advice(copy, place.name, lost)
+                raise HeldBack("It holds an earlier memory, so nothing was sent.", details=advice)
             if copy.content_digest != digest or copy.name not in holdings.own:
                 place.deliver(snapshot.files, memory)
                 copy.name, copy.file_digest = name, file_digest(snapshot.file)

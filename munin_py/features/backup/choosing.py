@@ -41,7 +41,7 @@ def machine(user: str, host: str, port: str, folder: str) -> Machine:
     _require_line(user, host, folder)
     if not REMOTE_FOLDER.fullmatch(folder):
         raise Invalid("The folder's name may hold letters, digits, spaces and / . _ - + @ ~.")
-    return Machine(login=ssh.meet(user, host, port), folder=folder)
+    return Machine(login=ssh.scan_host(user, host, port), folder=folder)
 
 
 def repository(typed: Repository, before: Repository | None, data_dir: Path) -> Repository:
@@ -60,7 +60,7 @@ def repository(typed: Repository, before: Repository | None, data_dir: Path) -> 
     if address.startswith(("/", "~/")):
         chosen.address = str(folder(address, data_dir).path)
     elif found := next(filter(None, (form.fullmatch(address) for form in SFTP)), None):
-        chosen.login = ssh.meet(found["user"], found["host"], found["port"] or "")
+        chosen.login = ssh.scan_host(found["user"], found["host"], found["port"] or "")
     elif not re.fullmatch(r"rest:https?://[^\s\[\]]+|(s3|b2):[^\s\[\]]+", address):
         raise Invalid(ADDRESSES)
     elif "@" in urlsplit(address.partition(":")[2]).netloc:

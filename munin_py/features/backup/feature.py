@@ -12,7 +12,7 @@ from munin_py.core.memory.reader import Reader
 from munin_py.features.backup.chosen import FILE as CHOSEN
 from munin_py.features.backup.device_keys import has_recovery_phrase
 from munin_py.features.backup.ownership import Holdings, memory_id, owners_in
-from munin_py.features.backup.record import Copy, Record, read_record, way_back
+from munin_py.features.backup.record import Copy, Record, read_record, restore_advice
 from munin_py.features.backup.snapshots import (
     ON_DEVICE,
     REPLACED,
@@ -79,7 +79,7 @@ def earlier_memories(reader: Reader, record: Record) -> dict[str, Problem]:
             f"{copy.title or place} holds an earlier memory.",
             "On the Backups page, restore it, or choose Start anew to go on with this one.",
             "error",
-            way_back(copy, place, name),
+            restore_advice(copy, place, name),
         )
         for place, copy in {**record.copies, str(folder): here}.items()
         if copy.listed_for == memory and (name := record.earlier(copy.others))

@@ -74,7 +74,7 @@ class Record:
         return [self.error] if self.error else [c.error for c in self.copies.values() if c.error]
 
 
-def way_back(copy: Copy, place: str, name: str) -> str:
+def restore_advice(copy: Copy, place: str, name: str) -> str:
     file = name if copy.is_off_device else shlex.quote(f"{place}/{name}")
     return (
         f"To get the earlier memory back, run `munin-admin restore {file}`. If you meant to start "

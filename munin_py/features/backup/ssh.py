@@ -32,7 +32,7 @@ def public_key(data_dir: Path) -> str:
     return f"{line.decode()} munin-backup"
 
 
-def meet(user: str, host: str, port: str) -> Login:
+def scan_host(user: str, host: str, port: str) -> Login:
     """Ask a machine for its key, which the owner has yet to confirm."""
     if not re.fullmatch(HOST, host, re.ASCII):
         raise Invalid("Write the machine's name or address, as in nas.local or 192.168.1.20.")

@@ -18,7 +18,7 @@ from pydantic_core import from_json
 from munin_py.core.access.caller import UNNAMED_APP, local_owner
 from munin_py.core.memory.memory import Memory
 from munin_py.ground.settings.keys import Keys
-from munin_py.ground.text.halves import without_halves
+from munin_py.ground.text.surrogates import replace_lone_surrogates
 from munin_py.server.mcp import DRAIN_SECONDS
 from munin_py.server.mcp.server import mcp_server
 from munin_py.tools.tool import Call
@@ -59,7 +59,7 @@ async def serve_stdio(memory: Memory, stop: asyncio.Event) -> None:
     # The SDK's own reader would replace invalid UTF-8 without a word.
     async def readable_lines() -> AsyncIterator[str]:
         async for sent in _input_lines(stop):
-            line = without_halves(sent)
+            line = replace_lone_surrogates(sent)
             if refusal := _unreadable(line):
                 await outgoing.send(SessionMessage(refusal))
             else:

@@ -12,7 +12,7 @@ from multidict import MultiDict
 from pydantic_core import from_json
 
 from munin_py.ground.errors import Invalid, Refusal
-from munin_py.ground.text.halves import without_halves
+from munin_py.ground.text.surrogates import replace_lone_surrogates
 
 MAX_BODY_BYTES = 2**20
 MAX_FORM_BYTES = 2**15
@@ -89,7 +89,7 @@ def parse_json(body: bytes) -> Any:
     if is_suspect and _nesting_marks(_STRING.sub(b"", body)) > MAX_JSON_PARTS:
         raise BadJson(f"The body holds over {MAX_JSON_PARTS:,} lists and fields. Send fewer.")
     try:
-        return from_json(without_halves(body), allow_inf_nan=False, cache_strings=False)
+        return from_json(replace_lone_surrogates(body), allow_inf_nan=False, cache_strings=False)
     except ValueError as error:
         # Its messages give a position and quote nothing.
         raise BadJson(f"The body is not valid JSON in UTF-8: {error}.") from None

@@ -7,7 +7,7 @@ _ANY = re.compile(rb"\\u[dD]")
 _LONE = re.compile(rb"%s(?!%s)|(?<!%s)%s" % (_HIGH, _LOW, _HIGH, _LOW))
 
 
-def without_halves(json_text: bytes) -> bytes:
+def replace_lone_surrogates(json_text: bytes) -> bytes:
     """The same JSON, with U+FFFD for each half of a surrogate pair that stands alone."""
     if not _ANY.search(json_text):
         return json_text
