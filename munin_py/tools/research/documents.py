@@ -55,9 +55,15 @@ def _document(call: Call, origin: str, entry: dict[str, Any], text: str) -> Docu
     """Its address, which a citation needs, is the entry's page in the console."""
     zone = call.memory.settings.of(Owner).display_timezone
     day = local_day(entry.get("occurred_at", entry["updated_at"]), zone)
+    title = f"{entry['namespace']}/{entry['key'] or f'log of {day}'}"
+    # A result has no other field in which to say so.
+    if newer := entry.get("newer"):
+        title += f" ({'' if newer['confirmed'] else 'likely '}outdated by {newer['id']})"
+    if entry.get("weak"):
+        title += " (weak match)"
     return Document(
         id=entry["id"],
-        title=f"{entry['namespace']}/{entry['key'] or f'log of {day}'}",
+        title=title,
         text=text,
         url=f"{origin}/entries/{entry['id']}",
     )

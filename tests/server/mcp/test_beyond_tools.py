@@ -40,3 +40,13 @@ async def test_a_researched_log_is_titled_with_its_day_in_the_owners_zone(munin,
     fetched = await researcher.call("fetch", id=hit["id"])
 
     assert hit["title"] == fetched["title"] == "diary/log of 2030-03-04"
+
+
+async def test_a_researcher_is_told_what_is_outdated(munin, owner):
+    researcher = await munin.token_for("owner", toolsets=("research",))
+    old = await owner.call("memory_write", namespace="kim", key="dose", content="Takes 250 mg.")
+    new = await owner.call("memory_log", namespace="kim", content="Now 375.", replaces=old["id"])
+
+    titles = [hit["title"] for hit in (await researcher.call("search", query="dose"))["results"]]
+
+    assert titles == ["kim/log of 2030-06-15", f"kim/dose (outdated by {new['id']})"]
