@@ -111,6 +111,7 @@ class CommitmentQuery:
         self._values = {
             "scope": scope.name,
             "now": now,
+            "instant": reader.now,
             "soon": shifted(now, days=DUE_SOON_DAYS),
             "fortnight": shifted(reader.now, days=-DONE_LISTED_DAYS),
             "month": shifted(reader.now, days=-30),
@@ -184,10 +185,19 @@ class CommitmentQuery:
             WHERE {self._scope.sql("c.namespace", bound=True)}
             AND {any_scope(self._tracked, "+c.namespace")}
             AND {self._reader.caller.sees("c")} AND max(c.level, e.level) < {Level.RESTRICTED:d}
-            AND e.dated_at >= :since AND (e.key NOT NULL OR c.status != 'open' OR NOT EXISTS (
-                SELECT 1 FROM replacements r CROSS JOIN {self._reader.entries} n ON n.seq = newer
-                WHERE older = e.seq AND confirmed AND NOT lapsed
-            ))
+            AND e.dated_at >= :since AND (
+                e.key NOT NULL OR c.status != 'open'
+                OR e.seq NOT IN (SELECT older FROM replacements) OR NOT EXISTS (
+                    WITH RECURSIVE later (seq) AS (
+                        SELECT e.seq UNION SELECT newer FROM later
+                        CROSS JOIN replacements ON older = later.seq
+                        CROSS JOIN entries n ON n.seq = newer
+                        WHERE confirmed AND NOT lapsed AND {self._reader.caller.sees("n")}
+                    )
+                    SELECT 1 FROM later CROSS JOIN {self._reader.entries} n USING (seq)
+                    WHERE n.seq != e.seq AND coalesce(n.valid_until > :instant, 1)
+                )
+            )
             """
 
     def _shown(self, text: str, excerpt: str, level: int, untrusted: bool, *row: Any) -> Commitment:

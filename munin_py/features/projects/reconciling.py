@@ -41,6 +41,8 @@ def follow(writer: Writer, change: Change) -> None:
     before, after, promises = change.before, change.after, _note_marks(writer, change)
     if after and promises is not None and (before or after.key or promises.found):
         reconcile(writer, after, promises, before)
+        if before and before.id != after.id:  # A correction.
+            move_ticks(writer, before, after)
 
 
 def _note_marks(writer: Writer, change: Change) -> Promises | None:

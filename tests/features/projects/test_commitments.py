@@ -265,3 +265,24 @@ async def test_attention_names_an_overdue_step_and_counts_a_log_as_activity(owne
 
     assert (item["category"], item["severity"]) == ("overdue", "high")
     assert "2030-06-21" in item["reason"]
+
+
+async def test_a_tick_outlasts_a_correction_of_its_log(owner):
+    promise = "I will send the drawings by Friday."
+    logged = await owner.call("memory_log", **SHED, content=f"{promise} The rofer came.")
+    await owner.call("memory_log", **SHED, content="Sent.", completes=logged["id"])
+    seen = {"supersedes": logged["id"], "expected_updated_at": logged["timestamp"]}
+    await owner.call("memory_log", **SHED, content=f"{promise} The roofer came.", **seen)
+
+    assert await listed(owner) == {"completed_recently": [promise]}
+
+
+async def test_a_replaced_promise_stays_ended_while_the_end_of_its_chain_holds(owner):
+    ids = [None]
+    for content in ("I will send the drawings by Friday.", "Perhaps not.", "Bo sends them."):
+        ids += [(await owner.call("memory_log", **SHED, content=content, replaces=ids[-1]))["id"]]
+
+    await owner.delete(id=ids[2])
+    assert await listed(owner) == {}
+    await owner.delete(id=ids[3])
+    assert await listed(owner, "source_entry_id") == {"open": [ids[1]]}
