@@ -2,25 +2,35 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
 from functools import cache
 from itertools import islice, pairwise
 from typing import Any
 
-from munin_py.core.memory.entry import EVENT_TAG, SYNTHESIS_TAG, Change, Entry, lineage
+from munin_py.core.memory.entry import (
+    EVENT_TAG,
+    SYNTHESIS_TAG,
+    Change,
+    Entry,
+    lineage,
+    stored_entry,
+)
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.revisions import read_texts
+from munin_py.core.memory.steps import Steps
 from munin_py.ground.text.days import When
-from munin_py.ground.text.plans import Plan, may_hold_plans, plans_in, subject_words
-from munin_py.ground.text.prose import sentence_spans
+from munin_py.ground.text.plans import Plan, dates_in, may_hold_plans, plans_in, subject_words
+from munin_py.ground.text.prose import sentence_spans, sentences
 from munin_py.ground.text.recurrence import occurrences
 from munin_py.ground.text.times import local_day
 
 CHARACTERS_READ = 50_000
 MOST_PER_ENTRY = 100
 VERSIONS_READ = 100
+# The corrections of a longer log are compared only word for word.
+LONGEST_REWORDED = 1000
 # What one look at the calendar reads, however large the store.
 MOST_SINGLE, MOST_WEEKLY = 150, 40
 LONGEST_DAYS = 62
@@ -70,14 +80,39 @@ class Item:
 
 
 def note_plans(writer: Writer, change: Change) -> None:
-    if change.before:
-        writer.db.execute("DELETE FROM plans WHERE entry = ?", (change.before.seq,))
-    entry = change.after
-    if entry is None or entry.kind or not entry.is_live:
+    before, entry = change.before, change.after
+    noted = _take_out(writer, before) if before else {}
+    if entry:
+        _note(writer, entry, noted if before and before.occurred_at == entry.occurred_at else {})
+
+
+def move_plans(writer: Writer, old: Entry, new: Entry) -> None:
+    _take_out(writer, new)
+    _note(writer, new, _take_out(writer, old))
+
+
+def date_plans_again(writer: Writer) -> Steps[None]:
+    """For an import, which brings each entry before the versions that say when a plan was made."""
+    revised = "SELECT DISTINCT entry FROM plans WHERE entry IN (SELECT entry FROM revisions)"
+    for (seq,) in writer.db.execute(revised).fetchall():
+        if entry := stored_entry(writer.db, "seq = ?", seq):
+            note_plans(writer, Change("reindex", entry, entry))
+        writer = yield
+
+
+def _take_out(writer: Writer, entry: Entry) -> dict[str, str]:
+    """Gives when each plan was said, by its text. That may lie beyond the versions at hand."""
+    taking = "DELETE FROM plans WHERE entry = ? RETURNING start, stop, said_at"
+    rows: list[Any] = writer.db.execute(taking, (entry.seq,)).fetchall()
+    return {entry.content[start:stop]: said_at for start, stop, said_at in rows}
+
+
+def _note(writer: Writer, entry: Entry, noted: Mapping[str, str]) -> None:
+    if entry.kind or not entry.is_live:
         return
     if entry.has_tag(SYNTHESIS_TAG, "role:assistant"):  # A chatbot's suggestion is nobody's plan.
         return
-    for start, stop, said_at, plan in islice(_plans(writer, entry), MOST_PER_ENTRY):
+    for start, stop, said_at, plan in islice(_plans(writer, entry, noted), MOST_PER_ENTRY):
         when = plan.when
         days = (when.first.isoformat(), when.last.isoformat(), when.rule) if when else (None,) * 3
         words = subject_words(f"{entry.content[start:stop]} {entry.key or ''}")
@@ -95,7 +130,9 @@ def erase_plans(writer: Writer, entries: Sequence[Entry]) -> None:
     writer.db.executemany("DELETE FROM plans WHERE entry = ?", [(entry.seq,) for entry in entries])
 
 
-def _plans(reader: Reader, entry: Entry) -> Iterator[tuple[int, int, str, Plan]]:
+def _plans(
+    reader: Reader, entry: Entry, noted: Mapping[str, str]
+) -> Iterator[tuple[int, int, str, Plan]]:
     text = entry.content[:CHARACTERS_READ]
     if entry.occurred_at and entry.occurred_at > entry.updated_at:
         day = local_day(entry.occurred_at, reader.zone)
@@ -115,12 +152,13 @@ def _plans(reader: Reader, entry: Entry) -> Iterator[tuple[int, int, str, Plan]]
     previous = {start: before for (before, _), (start, _) in pairwise(every)}
     spans = {text[a:b]: (a, b) for a, b in every if may_hold_plans(text[a:b])}
     label, month_first = (entry.key or "").lower(), writes_month_first(reader.zone)
-    for sentence, said_at in first_said(reader, entry, spans).items():
-        written = local_day(said_at, reader.zone)
+    for sentence, since in first_said(reader, entry, spans).items():
         start, stop = spans[sentence]
         # "It is on Friday" says what only together with the sentence before.
         if _REFERS_BACK.match(sentence):
             start = previous.get(start, start)
+        said_at = min(since, noted.get(entry.content[start:stop], since))
+        written = local_day(said_at, reader.zone)
         for plan in plans_in(sentence, written, label, month_first=month_first):
             yield start, stop, said_at, plan
 
@@ -132,22 +170,48 @@ def writes_month_first(zone: tzinfo) -> bool:
     return bool(re.match(f"US/|Pacific/Honolulu|America/(?:{cities})", str(zone)))
 
 
-def first_said(reader: Reader, entry: Entry, sentences: Iterable[str]) -> dict[str, str]:
+def first_said(reader: Reader, entry: Entry, wanted: Iterable[str]) -> dict[str, str]:
     """Since when an entry has held each sentence: "next Friday" must not move with every edit."""
-    said = dict.fromkeys(sentences, entry.dated_at)
-    kept = list(said) if entry.occurred_at is None else []
-    for at, content in _earlier_texts(reader, entry) if kept else ():
-        kept = list(_held_by(content, kept))
-        said.update(dict.fromkeys(kept, at))
-        if not kept:
+    said = dict.fromkeys(wanted, entry.dated_at)
+    sought = list(said) if entry.occurred_at is None else []
+    restored, later = set[str](), entry.updated_at
+    restores = cache(lambda: _times_restored(reader, entry))
+    for at, content in _earlier_texts(reader, entry) if sought else ():
+        held = set(_held_by(content, sought))
+        if entry.key is None and max(len(content), len(entry.content)) <= LONGEST_REWORDED:
+            held.update(_dated_alike(content, set(sought) - held, local_day(at, reader.zone)))
+        said.update(dict.fromkeys(held, at))
+        # What an undo brought back was said before the versions that lack it.
+        missing = set(sought) - held
+        restored = missing if missing and later in restores() else missing & restored
+        sought, later = [one for one in sought if one in held or one in restored], at
+        if not sought:
             break
     return said
 
 
-def _held_by(text: str, sentences: list[str]) -> Iterator[str]:
+def _times_restored(reader: Reader, entry: Entry) -> set[str]:
+    query = """
+        SELECT at FROM changes
+        WHERE entry_id = ? AND coalesce(key, detail) NOT NULL AND action = 'restore'
+    """
+    return {str(at) for (at,) in reader.db.execute(query, (entry.id,))}
+
+
+def _dated_alike(text: str, corrected: set[str], written: date) -> list[str]:
+    """A corrected log tells of the same event, so a date that it leaves alone stays on its day."""
+
+    def days_in(sentence: str) -> list[tuple[date, date, str | None]]:
+        return [(when.first, when.last, when.rule) for when, _ in dates_in(sentence, written)]
+
+    earlier = list(filter(None, map(days_in, sentences(text)))) if corrected else []
+    return [sentence for sentence in corrected if days_in(sentence) in earlier]
+
+
+def _held_by(text: str, sought: list[str]) -> Iterator[str]:
     """Each is looked for after the one before, where it mostly is, so the text is read once."""
     start = 0
-    for sentence in sentences:
+    for sentence in sought:
         at = text.find(sentence, start)
         if at >= 0 or sentence in text:
             start = max(at, start)

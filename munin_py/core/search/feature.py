@@ -21,6 +21,7 @@ FEATURE = Feature(
         )
     ],
     followers=[index.follow, calendar.note_plans],
+    movers=[calendar.move_plans],
     finishers={word_index.WORDS: index.add_words},
     # Passages stay, so that those that read the same keep their vectors.
     indexes=[

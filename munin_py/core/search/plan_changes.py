@@ -14,13 +14,17 @@ from operator import attrgetter
 
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.replacements import Newer, newer_of, pairs_of
-from munin_py.core.search.calendar import LONGEST_DAYS, Item, select_plans
+from munin_py.core.search.calendar import LONGEST_DAYS, Item, plans_of, select_plans
+from munin_py.ground.text.clues import VALUE_ROOTS, clues_of, roots
 from munin_py.ground.text.plans import what_changes
+from munin_py.ground.text.prose import sentences
 from munin_py.ground.text.times import local_day
 
 # What one look at the calendar reads, however large the store.
 MOST_CHANGES, MOST_RIVALS = 100, 20
 COMPARED_BY_MEANING = 12
+# Of each of two entries, to tell which sentence of one the other replaces.
+CHARACTERS_COMPARED = 2000
 
 # A note's likeness to a plan is their closeness in meaning, with these added or taken off.
 SHARED_WORD, SAME_NAMESPACE, SAME_DAY, UNLIKELY = 0.12, 0.08, 0.3, 0.12
@@ -65,14 +69,48 @@ def changes_to(
     for item in items:
         if item.id in changed and (item.entry, changed[item.id].by.entry) in denied:
             del changed[item.id]
-        found = newer.get(item.entry)
-        certainty = Certainty.SURE if found and found.confirmed else Certainty.PROBABLE
-        own = changed.get(item.id)
+        found, own = newer.get(item.entry), changed.get(item.id)
+        if not (found and (certainty := _replaced(reader, item, found, own))):
+            continue
         # A note that says "cancelled" or "moved" is a better guess than one that only reads alike.
         is_better = own and own.by.change in PLAIN_CHANGES and certainty is not Certainty.SURE
-        if found and not is_better and (own is None or own.certainty < certainty):
+        if not is_better and (own is None or own.certainty < certainty):
             changed[item.id] = Changed(_as_item(reader, found), certainty)
     return {plan: change for plan, change in changed.items() if change.certainty >= least}
+
+
+def _replaced(reader: Reader, item: Item, newer: Newer, own: Changed | None) -> Certainty | None:
+    """An entry may say several things, of which the later one replaces only some."""
+    certainty = Certainty.SURE if newer.confirmed else Certainty.PROBABLE
+    if not newer.confirmed and item.kind != "birthday":
+        return certainty
+    around = """
+        SELECT substr(content, max(?2 - ?4, 0) + 1, min(?2, ?4))
+            || char(10) || substr(content, ?3 + 1, ?4)
+        FROM entries WHERE seq = ?1
+    """
+    rest = reader.db.execute(around, (item.entry, item.start, item.stop, CHARACTERS_COMPARED)).get
+    rest = " ".join(part for part in sentences(rest) if not part.startswith("#"))
+    if not rest or (own and own.by.entry == newer.entry.seq and own.certainty is Certainty.SURE):
+        return certainty
+    if item.kind == "birthday":
+        gives_one = any(plan.kind == item.kind for plan in plans_of(reader, [newer.entry.seq]))
+        if not gives_one:
+            return None
+    ours, others = _subjects(_sentence(reader, item), item), _subjects(rest, item)
+    later = roots(newer.entry.content[:CHARACTERS_COMPARED])
+    if later & (ours - others):
+        return certainty
+    if later & (others - ours):
+        return None if item.rule else Certainty.POSSIBLE
+    return Certainty.PROBABLE
+
+
+def _subjects(text: str, item: Item) -> frozenset[str]:
+    """Every sentence may be about one person. Only a birthday is told from another by its name."""
+    clues = clues_of(text)
+    named = clues.roots if item.kind == "birthday" else clues.roots - clues.names
+    return frozenset(word for word in named - VALUE_ROOTS if word.isalpha())
 
 
 def _as_item(reader: Reader, newer: Newer) -> Item:
@@ -101,9 +139,9 @@ def _matched_changes(reader: Reader, items: list[Item]) -> dict[int, Changed]:
         return {}
     rivals = select_plans(reader, f"+p.kind != 'former' ORDER BY p.id DESC LIMIT {MOST_RIVALS}")
     plans = {p.id: p for p in (*notes, *rivals, *items) if p.kind not in ("former", "birthday")}
-    sentences: dict[tuple[int, int], list[Item]] = {}
+    by_sentence: dict[tuple[int, int], list[Item]] = {}
     for note in notes:
-        sentences.setdefault((note.entry, note.start), []).append(note)
+        by_sentence.setdefault((note.entry, note.start), []).append(note)
     by_word: dict[str, list[Item]] = {}
     for plan in plans.values():
         for word in plan.words:
@@ -111,9 +149,9 @@ def _matched_changes(reader: Reader, items: list[Item]) -> dict[int, Changed]:
     changed: dict[int, Changed] = {}
     wanted_words = {word for item in items for word in item.words}
     # Sentences that only hint at a change are many, and must not crowd out those that state one.
-    ranked = sorted(sentences.values(), key=lambda said: said[0].change == "restates")
+    ranked = sorted(by_sentence.values(), key=lambda said: said[0].change == "restates")
     by_meaning = {said[0].id for said in ranked[:COMPARED_BY_MEANING]}
-    for said in reversed(sentences.values()):
+    for said in reversed(by_sentence.values()):
         note = min(said, key=lambda item: item.kind == "former")
         is_recent = said[0].id in by_meaning
         if not is_recent and (note.change not in PLAIN_CHANGES or not note.words & wanted_words):

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from munin_py.core.memory.reader import Reader
+from munin_py.core.memory.replacements import newer_of
 from munin_py.core.search.arrays import Floats, Records, distinct
 from munin_py.core.search.calendar import Item, planned, plans_of
 from munin_py.core.search.candidates import Candidates
@@ -101,6 +102,9 @@ class Upcoming:
                 doubted += self._with_change(fit.item, changed)
         first = self._hits([*standing, *doubted], hits, strong=True)
         first["reasons"] |= Reason.PERIOD.value
+        # An entry is listed for the plans that still stand, though another of them may not.
+        newer = newer_of(reader, first["entry"].tolist())
+        ranking.newer |= {seq: found.mark for seq, found in newer.items() if found.confirmed}
         if not ahead.topic:
             # Other hits only share words such as "week" with it, or were written that week.
             stays = with_reason(hits, Reason.PERIOD) & (not ahead.is_certain)

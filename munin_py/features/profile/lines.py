@@ -88,11 +88,26 @@ def note_lines(writer: Writer, change: Change) -> None:
             "UPDATE OR IGNORE profile_choices SET entry = ? WHERE entry = ?",
             (entry.seq, before.seq),
         )
+    if before and not entry:
+        _hand_on_pins(writer, before)
     if entry and not (entry.kind or entry.untrusted or entry.has_tag(SYNTHESIS_TAG)):
         for start, stop, topic in islice(_lines_of(entry), MOST_PER_ENTRY):
             writer.db.execute(
                 "REPLACE INTO profile_lines VALUES (?, ?, ?, ?)", (entry.seq, start, stop, topic)
             )
+
+
+def _hand_on_pins(writer: Writer, deleted: Entry) -> None:
+    """A pin shows what has replaced its entry, which must stay when the outdated one goes."""
+    is_pinned = writer.db.execute(
+        "SELECT 1 FROM profile_choices WHERE entry = ? AND line = '' LIMIT 1", (deleted.seq,)
+    ).get
+    newer = newer_of(writer, [deleted.seq]).get(deleted.seq) if is_pinned else None
+    if newer and newer.confirmed:
+        writer.db.execute(
+            "UPDATE OR IGNORE profile_choices SET entry = ? WHERE entry = ? AND line = ''",
+            (newer.entry.seq, deleted.seq),
+        )
 
 
 def move_choices(writer: Writer, old: Entry, new: Entry) -> None:

@@ -16,7 +16,8 @@ from munin_py.core.access.caller import IMPORT_APP, Caller
 from munin_py.core.memory.forgetting import scrub
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Writer
-from munin_py.core.memory.steps import PAUSE_SECONDS, STEP_SECONDS
+from munin_py.core.memory.steps import PAUSE_SECONDS, STEP_SECONDS, in_steps
+from munin_py.core.search.calendar import date_plans_again
 from munin_py.features.accounts.people.homes import exposed_homes
 from munin_py.features.backup.snapshots import copy_database
 from munin_py.features.transfer.archives import files_in
@@ -114,6 +115,8 @@ async def _batches(
                 yield
                 refilling = on_thread(_refill, waiting, items, report)
                 await asyncio.gather(refilling, asyncio.sleep(PAUSE_SECONDS))
+            if "revisions" in report.counts:
+                await in_steps(partial(target.write, caller), date_plans_again)
             report.notices += await target.read(caller, exposed_homes)
     if not report.formats and not report.errors:
         raise Invalid(f"Nothing in {name or path} is in a format that can be imported.")

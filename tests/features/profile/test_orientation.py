@@ -2,7 +2,15 @@
 
 import json
 
+import pytest
+
+from munin_py.core.access.caller import local_owner
+from munin_py.core.memory import sharing
+from munin_py.features.profile.lines import pin
+
 NEW_PARTS = ("about_user", "coming_up", "namespaces_in_use", "left_out")
+SWEEP = "The chimney sweep is coming next Friday."
+ON_ITS_DAY = {"events": [("Fri 2030-06-21", SWEEP)]}
 
 
 async def note(client, content, namespace="family", **more):
@@ -154,3 +162,77 @@ async def test_two_members_with_the_same_allergy_are_both_shown(munin, owner):
     lines = (await owner.call("memory_orient"))["about_user"]
 
     assert sorted(line["said_by"] for line in lines) == ["anna", "bo"]
+
+
+async def test_an_undo_leaves_a_date_on_its_day_but_saying_it_again_does_not(owner, clock):
+    key = {"namespace": "home", "key": "sweep"}
+    await owner.call("memory_write", **key, content=SWEEP)
+    clock.advance(days=3)
+    await owner.call("memory_write", **key, content="oops")
+    await owner.call("memory_restore", **key)
+    assert await coming(owner) == ON_ITS_DAY
+
+    await owner.call("memory_write", **key, content="Nothing is booked.")
+    await owner.call("memory_write", **key, content=SWEEP)
+    assert await coming(owner) == {"events": [("Fri 2030-06-28", SWEEP)]}
+
+
+async def test_a_date_stays_on_its_day_through_any_number_of_edits(owner, clock, monkeypatch):
+    monkeypatch.setattr("munin_py.core.search.calendar.VERSIONS_READ", 2)
+    key = {"namespace": "home", "key": "list"}
+    await owner.call("memory_write", **key, content=SWEEP)
+    clock.advance(days=3)
+    for line in ("Milk", "Eggs", "Hay"):
+        await owner.call("memory_write", **key, patch={"content_append": line})
+    assert await coming(owner) == ON_ITS_DAY
+
+
+@pytest.mark.parametrize("move", [sharing.share, sharing.make_private])
+async def test_a_date_stays_on_its_day_when_its_note_is_moved(munin, owner, clock, move):
+    await owner.call("memory_write", namespace="home", key="sweep", content=SWEEP)
+    clock.advance(days=3)
+
+    def moving(writer):
+        entry = writer.state("home", "sweep")
+        move(writer, entry, sharing.Place("house", entry.level), "sweep")
+
+    await munin.memory.write(local_owner("test"), moving)
+    assert await coming(owner) == ON_ITS_DAY
+
+
+async def test_a_correction_moves_only_a_date_that_it_changes(owner, clock):
+    logged = await owner.call(
+        "memory_log", namespace="family", content="Chimny sweep next Friday. Vet on Thursday."
+    )
+    clock.advance(days=3)
+    seen = {"supersedes": logged["id"], "expected_updated_at": logged["timestamp"]}
+    await note(owner, f"{SWEEP} Vet tomorrow.", **seen)
+    assert await coming(owner) == {
+        "events": [("Wed 2030-06-19", "Vet tomorrow."), *ON_ITS_DAY["events"]]
+    }
+
+
+async def test_replacing_one_plan_of_an_entry_leaves_its_others(owner):
+    picnic, born = "The picnic is on 22 June.", "Elsa was born on 25 June 2021."
+    dates = await note(owner, f"Kim's dentist is on 20 June. {picnic} {born}")
+    later = await note(owner, "Kim has outgrown that dentist.", replaces=dates)
+
+    assert await coming(owner) == {"events": [("Sat 2030-06-22", picnic), ("Tue 2030-06-25", born)]}
+    [hit] = (await owner.call("memory_query", query="what's on next week"))["results"]
+    assert (hit["planned_for"], hit["newer"]["id"]) == ("2030-06-22", later)
+
+
+async def test_a_replacement_that_names_none_of_several_plans_puts_them_in_doubt(owner):
+    dates = await note(owner, "The dentist is on 20 June. The picnic is on 22 June.")
+    await note(owner, "Scratch that.", replaces=dates)
+    assert {name: len(items) for name, items in (await coming(owner)).items()} == {
+        "perhaps_changed": 2
+    }
+
+
+async def test_a_pin_outlasts_the_outdated_entry_that_it_was_put_on(munin, owner):
+    old = await note(owner, "Kim's inhaler: two puffs.")
+    await munin.memory.write(local_owner("test"), pin, old)
+    await note(owner, "One puff.", replaces=old)
+    await owner.delete(id=old)
+    assert await about(owner) == ["One puff."]

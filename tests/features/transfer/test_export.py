@@ -6,6 +6,7 @@ import pytest
 
 from munin_py.core.memory.replacements import newer_of
 from munin_py.features.accounts.people.invitations import invite
+from munin_py.features.profile.coming_up import coming_up
 from tests.cli.running import admin
 from tests.features.transfer.conftest import ADMIN
 from tests.harness import OWNER_KEY
@@ -223,3 +224,16 @@ async def test_a_principals_export_holds_others_words_only_where_it_may_read_the
     async with elsewhere() as there:
         assert not (await there.bring(tmp_path / "kim.jsonl")).skipped
         assert sorted(there.texts()) == ["Kim's alone", "Kim's log", "Seal", "Walrus"]
+
+
+async def test_a_date_in_an_edited_note_arrives_on_its_day(owner, clock, here, elsewhere, tmp_path):
+    key = {"namespace": "home", "key": "sweep"}
+    await owner.call("memory_write", **key, content="The sweep is coming next Friday.")
+    clock.advance(days=3)
+    await owner.call("memory_write", **key, patch={"content_append": "He wants cash."})
+    here.export(tmp_path / "all.jsonl")
+
+    async with elsewhere() as there:
+        await there.bring(tmp_path / "all.jsonl")
+        [event] = (await there.memory.read(ADMIN, coming_up)).events
+    assert str(event.day) == "2030-06-21"
