@@ -15,7 +15,7 @@ from munin_py.features.appliance.bundle import Release
 from munin_py.features.appliance.device import Device, discard
 from munin_py.features.backup.outcomes import Outcome, read_outcome
 from munin_py.ground.errors import Invalid, Refusal
-from munin_py.ground.files import sync_folder
+from munin_py.ground.files import sync_file, sync_folder
 
 WAITING = "The update has arrived, and is about to be installed."
 
@@ -23,8 +23,7 @@ WAITING = "The update has arrived, and is about to be installed."
 def accept(device: Device, file: Path) -> None:
     manifest = bundle.verified_manifest(file, device.update_key)
     update.check_fit(manifest.release, Release.in_folder(device.current))
-    with file.open("rb") as received:
-        os.fsync(received.fileno())
+    sync_file(file)
     file.rename(device.uploaded_update)
     sync_folder(device.data)
 

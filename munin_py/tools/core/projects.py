@@ -4,7 +4,8 @@ from typing import Annotated
 
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.tracking import resolve_project
-from munin_py.features.briefing.resume import Handoff, Resume, handoff, resume
+from munin_py.features.briefing.handoff import Handoff, handoff
+from munin_py.features.briefing.resume import Resume, resume
 from munin_py.features.projects.commitments import Commitments, commitments
 from munin_py.features.projects.narrative import Narrative, narrative
 from munin_py.features.projects.patterns import Patterns, patterns
