@@ -16,7 +16,7 @@ from munin_py.core.embedding import ModelFault
 from munin_py.core.embedding.catalogue import CONFIG
 from munin_py.core.embedding.sources import GRAPH, TABLE, WEIGHTS, Source
 from munin_py.core.embedding.tokens import SENTENCEPIECE
-from munin_py.ground.files import file_digest, sync_folder
+from munin_py.ground.files import file_digest, sync_file, sync_folder
 from munin_py.ground.store.locks import locked
 
 DIGEST = "sha256"
@@ -101,7 +101,7 @@ def _drafting(folder: Path) -> Iterator[Path]:
     draft.mkdir()
     yield draft
     for path in draft.iterdir():
-        _sync(path)
+        sync_file(path)
     draft.rename(folder)
     sync_folder(folder.parent)
 
@@ -129,7 +129,7 @@ def _download(source: Source, name: str) -> None:
             f"({type(error).__name__}). Check the name and the network, then run "
             "munin-memory fetch-model."
         ) from error
-    _sync(source.folder / name)
+    sync_file(source.folder / name)
 
 
 def _check(source: Source, name: str) -> str:
@@ -172,11 +172,6 @@ def _copy_vocabulary(vocabulary: Path, folder: Path) -> None:
         write_tables(vocabulary, folder)
     else:
         shutil.copyfile(vocabulary, folder / vocabulary.name)
-
-
-def _sync(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ ANSWERED = 0.3
 PARTLY_ANSWERED = 0.08
 # Beside an answer this chance makes a hit strong, as lists need. One that has only a name, or is
 # about somebody else, is weak below the second.
-ALSO_ANSWERS, ASTRAY = 0.04, 0.05
+ALSO_ANSWERS, OFF_SUBJECT = 0.04, 0.05
 FAR = 0.2
 # By this much, in log odds, a later hit must be likelier than the first to take its place.
 CLEARLY_BETTER = 0.3
@@ -230,9 +230,9 @@ def best_answer_first(
         mark(hits, ~sure, Reason.WEAK)
         return hits
     leaders = hits[:count]
-    astray = np.array([r.evidence["name_alone"] or r.evidence["other_name"] for r in readings])
-    mark(leaders, astray & ~sure[:count] & (chances < ASTRAY), Reason.WEAK)
-    is_near = with_reason(leaders, Reason.MEANING) & ~astray
+    off_subject = np.array([r.evidence["name_alone"] or r.evidence["other_name"] for r in readings])
+    mark(leaders, off_subject & ~sure[:count] & (chances < OFF_SUBJECT), Reason.WEAK)
+    is_near = with_reason(leaders, Reason.MEANING) & ~off_subject
     least = np.where(is_near, ALSO_ANSWERS, bar)
     leaders["reasons"][judged & (chances >= least)] &= (~Reason.WEAK).value
     likeliest = int(chances.argmax())

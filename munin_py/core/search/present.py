@@ -35,7 +35,7 @@ from munin_py.ground.text.words import fold, words
 
 LEADERS = 8
 # Guesses about this many hits are weighed again with the question as further evidence.
-ANCHORS, MOST_WEIGHED = 4, 10
+FOLLOWED, MOST_WEIGHED = 4, 10
 LEAST_WEIGHED = 0.02
 # Once somebody has said what a note replaces, or what replaces it, an unsure guess at another
 # partner loses this much in log odds. So does a sure one, if that is said of both its ends.
@@ -150,7 +150,7 @@ def weigh(reader: Reader, asked: Asked, hits: Records) -> Weighed:
     leaders, candidates = hits[:LEADERS], asked.candidates
     rows: list[Any] = reader.db.execute(
         f"""
-        WITH anchors (seq) AS (SELECT value FROM json_each(?1))
+        WITH followed (seq) AS (SELECT value FROM json_each(?1))
         SELECT older, newer, g.start, chance, coalesce((
             SELECT id FROM passages p WHERE entry = newer AND p.start <= g.start
             ORDER BY p.start DESC LIMIT 1
@@ -161,13 +161,13 @@ def weigh(reader: Reader, asked: Asked, hits: Records) -> Weighed:
             )
         ) FROM replacement_guesses g
         WHERE chance >= ?2 AND {UNDECIDED} AND older IN (
-            SELECT seq FROM anchors
-            UNION SELECT newer FROM replacement_guesses WHERE older IN anchors AND chance >= 5 * ?2
+            SELECT seq FROM followed
+            UNION SELECT newer FROM replacement_guesses WHERE older IN followed AND chance >= 5 * ?2
             AND EXISTS (SELECT 1 FROM {reader.entries} WHERE seq = newer)
         )
-        ORDER BY older NOT IN anchors, chance DESC, newer, older
+        ORDER BY older NOT IN followed, chance DESC, newer, older
         """,
-        (as_json(leaders["entry"][:ANCHORS]), LEAST_WEIGHED),
+        (as_json(leaders["entry"][:FOLLOWED]), LEAST_WEIGHED),
     ).fetchall()
     known, passages = set(leaders["entry"].tolist()), []
     guesses: list[Guessed] = []
@@ -260,7 +260,7 @@ def _own_dose_first(reader: Reader, asked: Asked, hits: Records) -> Records:
 
 def _are_notes(asked: Asked, leaders: Records) -> bool:
     """The models know nothing of documents and conversations, so these are spared the work."""
-    if not asked.candidates.are_whole(leaders["passage"][:ANCHORS]).any():
+    if not asked.candidates.are_whole(leaders["passage"][:FOLLOWED]).any():
         return False
     return not is_conversation([text for text, _ in asked.texts_of(leaders)])
 

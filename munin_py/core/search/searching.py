@@ -134,12 +134,9 @@ def similar(
         closeness.setdefault(int(seq), float(near))
     found: list[Similar] = []
     for seq, near in closeness.items():
-        if len(found) < limit:
-            found += [
-                Similar(other, near)
-                for other in reader.select("seq = ?", seq)
-                if (filters and filters.include_expired) or not other.is_expired(reader.now)
-            ]
+        other = reader.at(seq) if len(found) < limit else None
+        if other and ((filters and filters.include_expired) or not other.is_expired(reader.now)):
+            found.append(Similar(other, near))
     return found
 
 

@@ -47,7 +47,7 @@ LOOSELY_CORRECTED_STEM = 6
 MAX_CORRECTIONS = 3
 SPELLINGS_READ = 5
 # Reading one passage's words costs as much as looking for a phrase among this many passages.
-GLANCE_COST = 200
+COST_OF_A_READ = 200
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,12 @@ class TermIndex:
 
     def pasted(self, words: list[str], terms: list[Term]) -> Ints:
         """As `phrase`, for which the index goes through every "the" in the store. Where few
-        passages have these of its terms, a glance at them mostly spares it that."""
+        passages have these of its terms, reading them mostly spares it that."""
         rarest, *others = sorted(terms, key=lambda term: len(term.passages))
         having = rarest.passages
         for term in others:
             having = having[look_up(term.passages, term.counts, having) > 0]
-        if len(having) * GLANCE_COST < len(self._candidates.included):
+        if len(having) * COST_OF_A_READ < len(self._candidates.included):
             pattern = "%" + " ".join(f"{start_of(stem)}%" for stem in self._stems(words))
             query = """
                 SELECT 1 FROM json_each(?) CROSS JOIN passage_texts t ON t.id = value
