@@ -17,6 +17,7 @@ from munin_py.core.memory.entry import (
     update_entry,
 )
 from munin_py.core.memory.reader import Reader, Writer
+from munin_py.core.memory.replacements import pairs_of
 from munin_py.ground.text.prose import DENIAL, sentences
 
 MERGED_INTO = "merged_into"
@@ -46,6 +47,17 @@ def stands_for(keeper: Entry, duplicate: Entry) -> bool:
         for cue in (DENIAL, _TAKING_BACK)
     )
     return gone in kept and not adds_doubt and keeper.level <= duplicate.level
+
+
+def would_outdate(reader: Reader, keeper: Entry, duplicate: Entry) -> bool:
+    """An entry that is set aside replaces nothing, and one that is replaced stands for nothing."""
+    pairs = pairs_of(reader, [keeper.seq, duplicate.seq], openings=True)
+    steps = {(pair.older.seq, pair.newer.seq) for pair in pairs if pair.confirmed is not False}
+    return any(
+        (newer == duplicate.seq and (older, keeper.seq) not in steps)
+        or (older == keeper.seq and (duplicate.seq, newer) not in steps)
+        for older, newer in steps
+    )
 
 
 def reconsider_merges(writer: Writer, change: Change) -> None:

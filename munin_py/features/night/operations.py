@@ -13,7 +13,7 @@ from munin_py.core.memory.writing import rehearse, save
 from munin_py.features.graph.links import RELATED, link, unlink
 from munin_py.features.night.finding import gist
 from munin_py.features.night.material import may_repeat
-from munin_py.features.night.merges import MERGED_INTO, stands_for
+from munin_py.features.night.merges import MERGED_INTO, stands_for, would_outdate
 from munin_py.features.review.operation import Applied, Explanation, Operation, live_entry
 from munin_py.features.review.undoing import next_version, undoable
 from munin_py.ground.errors import Conflict, Denied
@@ -71,6 +71,8 @@ class Merge(Operation):
         duplicate, keeper = (live_entry(reader, i) for i in (self.duplicate_id, self.keeper_id))
         if keeper.is_expired(reader.now) and not self.undoing:
             raise Conflict("The entry to keep has expired.")
+        if not self.undoing and would_outdate(reader, keeper, duplicate):
+            raise Conflict("Searches would then give a note that is out of date.")
         until = self.valid_until if self.undoing else reader.now
         return replace(next_version(duplicate, duplicate.content), valid_until=until)
 

@@ -17,7 +17,7 @@ from munin_py.core.memory.tracking import STATUS
 from munin_py.core.search.searching import similar
 from munin_py.features.night.finding import Finding, Lead, finding, gist, was_raised
 from munin_py.features.night.material import addressee, material
-from munin_py.features.night.merges import stands_for
+from munin_py.features.night.merges import stands_for, would_outdate
 from munin_py.features.night.operations import Link, Merge, NotePattern, Replace
 from munin_py.features.synthesis.extractive import OPENING, day_of, quoted_line
 from munin_py.ground.text.english import STOP_WORDS
@@ -184,7 +184,8 @@ def _is_duplicate(reader: Reader, keeper: Entry, duplicate: Entry) -> bool:
     else:
         is_another = day_of(reader, keeper.dated_at) != day_of(reader, duplicate.dated_at)
     lasts = keeper.valid_until in (None, duplicate.valid_until)
-    return lasts and not is_another and stands_for(keeper, duplicate)
+    is_same = lasts and not is_another and stands_for(keeper, duplicate)
+    return is_same and not would_outdate(reader, keeper, duplicate)
 
 
 def _replacement(reader: Reader, entry: Entry) -> list[Finding]:

@@ -37,6 +37,20 @@ async def test_a_merge_keeps_both_originals_and_can_be_undone(owner, sleep):
     assert await sleep() == []
 
 
+async def test_no_merge_brings_back_what_the_duplicate_replaced(owner, sleep):
+    old = await log(owner, "Alpha")
+    await twins(owner)
+    [merge] = await sleep()
+    await owner.call("memory_write", namespace=SHED, key="third", content=ROOF, replaces=old)
+    second = await owner.call("memory_read", namespace=SHED, key="second")
+    link = {"subject": second["id"], "predicate": "replaces", "object": old}
+    await owner.call("memory_fact", action="link", **link)
+
+    approval = {"action": "approve", "proposal_id": merge["id"]}
+    assert await owner.refused("memory_review", **approval) == "target_conflict"
+    assert "merge" not in kinds(p for p in await sleep() if p["id"] != merge["id"])
+
+
 async def test_a_log_is_merged_into_the_fuller_one(owner, sleep):
     short = await log(owner, ROOF)
     full = await log(owner, f"{ROOF} Buckets help.")
