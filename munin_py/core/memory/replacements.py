@@ -5,17 +5,17 @@ changes no text. A chain runs only through entries that the reader may see.
 """
 
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, cast
 
 from munin_py.core.access.caller import Caller
 from munin_py.core.access.closed import private_homes
 from munin_py.core.memory.entry import SYNTHESIS_TAG, Change, Entry
 from munin_py.core.memory.feed import ADMINISTRATION, record_event
 from munin_py.core.memory.reader import Reader, Writer
+from munin_py.core.memory.sameness import checksum, is_rewording, still_says
 from munin_py.core.memory.tracking import STATUS
 from munin_py.ground.errors import Conflict, Denied, Invalid, NotFound
 from munin_py.ground.text.names import Scope
@@ -191,7 +191,7 @@ def decide(writer: Writer, newer: Entry, older: Entry, *, confirmed: bool) -> bo
             created_at = excluded.created_at
         WHERE lapsed OR confirmed != excluded.confirmed
         """,
-        (older.seq, newer.seq, confirmed, _checksum(older), writer.now),
+        (older.seq, newer.seq, confirmed, checksum(older.content), writer.now),
     )
     return record_link(writer, "link" if confirmed else "unlink", newer, older)
 
@@ -225,12 +225,16 @@ def follow(writer: Writer, change: Change) -> None:
         hand_over(writer, before, after)
     elif before and before.content == after.content and change.action != "reindex":
         return
-    values = {"seq": after.seq, "sum": _checksum(after)}
-    db.execute("UPDATE replacements SET lapsed = checksum != :sum WHERE older = :seq", values)
+    values = {"seq": after.seq}
+    note_lapses(writer, after)
     if before and change.action != "reindex":
+        is_guessed = db.execute("SELECT 1 FROM replacement_guesses WHERE older = :seq", values).get
+        is_rewritten = is_guessed and before.seq == after.seq
+        if is_rewritten and not still_says(after.content, checksum(before.content)):
+            db.execute("DELETE FROM replacement_guesses WHERE older = :seq", values)
         db.execute(
             """
-            DELETE FROM replacement_guesses WHERE older = :seq OR newer = :seq;
+            DELETE FROM replacement_guesses WHERE newer = :seq;
             DELETE FROM replacements WHERE newer = :seq AND NOT confirmed
             """,
             values,
@@ -239,16 +243,40 @@ def follow(writer: Writer, change: Change) -> None:
         db.execute("REPLACE INTO uncompared VALUES (:seq, 0)", values)
 
 
+def note_lapses(writer: Writer, older: Entry) -> None:
+    """What was said about an entry holds for as long as it says what it said then."""
+    said = writer.db.execute(
+        "SELECT DISTINCT checksum FROM replacements WHERE older = ?", (older.seq,)
+    )
+    for (then,) in said.fetchall():
+        writer.db.execute(
+            "UPDATE replacements SET lapsed = ? WHERE older = ? AND checksum = ?",
+            (not still_says(older.content, cast(int, then)), older.seq, then),
+        )
+
+
 def hand_over(writer: Writer, before: Entry, after: Entry) -> None:
     """A corrected log tells of the same event, while a corrected state has a new value."""
+    values = {
+        "before": before.seq,
+        "after": after.seq,
+        "sum": None if after.key else checksum(after.content),
+    }
     writer.db.execute(
         """
         UPDATE OR IGNORE replacements SET older = :after, checksum = coalesce(:sum, checksum)
         WHERE older = :before;
         UPDATE OR IGNORE replacements SET newer = :after WHERE newer = :before
         """,
-        {"before": before.seq, "after": after.seq, "sum": None if after.key else _checksum(after)},
+        values,
     )
+    # It may now be dated after what replaced it, so this could not be guessed again.
+    if before.content == after.content or (
+        after.key is None and is_rewording(before.content, after.content)
+    ):
+        writer.db.execute(
+            "UPDATE OR IGNORE replacement_guesses SET older = :after WHERE older = :before", values
+        )
 
 
 def close_gaps(writer: Writer, entries: Sequence[Entry]) -> None:
@@ -329,7 +357,3 @@ def _clear_the_way(writer: Writer, newer: Entry, older: Entry) -> None:
         "DELETE FROM replacement_guesses WHERE older = ? AND newer = ?",
         [step[:2] for seq in in_circle for step in into.get(seq, ())],
     )
-
-
-def _checksum(entry: Entry) -> int:
-    return zlib.crc32(entry.content.encode())

@@ -132,7 +132,7 @@ def _draft_at(reader: Reader, entry: Entry, place: Place, key: str | None) -> Dr
     )
 
 
-def _hand_over(writer: Writer, old: Entry, new: Entry) -> None:
+def hand_over(writer: Writer, old: Entry, new: Entry) -> None:
     tie(writer.db, new, sources_of(writer.db, old))
     for feature in writer.memory.features:
         for move in feature.movers:
@@ -149,7 +149,7 @@ def share(writer: Writer, entry: Entry, place: Place, key: str | None) -> Entry:
     # Forgetting must still reach all that quotes it.
     for made in made_from(writer.db, moved):
         tie(writer.db, made, [shared])
-    _hand_over(writer, entry, shared)
+    hand_over(writer, entry, shared)
     move_to_bin(writer, moved)
     return shared
 
@@ -197,6 +197,6 @@ def make_private(writer: Writer, entry: Entry, place: Place, key: str | None) ->
         for revision, version in stored_versions(db, member):
             if revision or member.deleted_at:
                 insert_revision(db, replace(carried(version), seq=private.seq, deleted_at=None))
-    _hand_over(writer, entry, private)
+    hand_over(writer, entry, private)
     forget(writer, moved)
     return private

@@ -22,6 +22,7 @@ from munin_py.core.memory.entry import (
 )
 from munin_py.core.memory.forgetting import forget
 from munin_py.core.memory.reader import Writer
+from munin_py.core.memory.replacements import note_lapses
 from munin_py.core.memory.revisions import stored_form
 from munin_py.core.search.index import milliseconds
 from munin_py.features.accounts.people.floors import raise_to_floor
@@ -189,7 +190,32 @@ class DerivationRow(PartOfEntry):
         return super().store(writer, destination)
 
 
+class ReplacementRow(Row):
+    """Here the older entry may say something else by now, or the pair have been turned round."""
+
+    @property
+    def follows_source(self) -> bool:
+        return True
+
+    def store(self, writer: Writer, destination: Destination) -> Outcome | None:
+        outcome = super().store(writer, destination)
+        older = stored_entry(writer.db, "id = ?", str(self.values.get("older")))
+        if older and outcome != "known":
+            note_lapses(writer, older)
+            writer.db.execute(
+                """
+                DELETE FROM replacements AS r WHERE (older = ?1 OR newer = ?1) AND EXISTS (
+                    SELECT 1 FROM replacements later WHERE (older, newer) = (r.newer, r.older)
+                    AND confirmed AND created_at > r.created_at
+                )
+                """,
+                (older.seq,),
+            )
+        return outcome
+
+
 _KINDS = {
+    "replacements": ReplacementRow,
     "entries": EntryRow,
     "revisions": RevisionRow,
     "derivations": DerivationRow,

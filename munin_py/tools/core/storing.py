@@ -8,7 +8,7 @@ from munin_py.core.memory.draft import KEEP, Draft, Keep, Patch
 from munin_py.core.memory.entry_answers import Provenance, provenance
 from munin_py.core.memory.intake import Intake, advise, recent_duplicate
 from munin_py.core.memory.reader import Writer
-from munin_py.core.memory.replacements import current_entry, decide
+from munin_py.core.memory.replacements import current_entry, decide, newer_of
 from munin_py.core.memory.versions import versions
 from munin_py.core.memory.writing import Saved, rehearse, save_rehearsed
 from munin_py.core.search.comparing_work import NoteVector, compare_now
@@ -222,6 +222,10 @@ def _store(
     if not is_routine and writer.caller.can_read(entry.namespace):
         stored["provenance"] = provenance(entry)
     guesses = compare_now(writer, entry, vector)  # last, which gives the model the most time
+    # Adding to an outdated entry, or mending it, does not make it the later word.
+    is_touched_up = guesses and (draft.patch or draft.supersedes)
+    if is_touched_up and entry.seq in newer_of(writer, [entry.seq]):
+        guesses = []
     if not replaces and (hinted := worth_asking(writer, guesses)):
         stored["may_replace"] = [
             {"id": guess.older.id, "content_preview": guess.older.preview(HINT_CHARS)}

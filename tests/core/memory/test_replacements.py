@@ -4,6 +4,7 @@ import pytest
 
 from munin_py.core.access.caller import local_owner
 from munin_py.core.memory.replacements import newer_of
+from munin_py.features.accounts.people.workspaces import lift
 
 BINS = {"namespace": "home", "key": "bins"}
 
@@ -134,3 +135,38 @@ async def test_age_alone_does_not_make_an_entry_stale(owner, clock):
     clock.advance(days=15)
     read = {key: await owner.call("memory_read", namespace="home", key=key) for key in texts}
     assert [key for key in texts if read[key].get("stale")] == ["roof", "status"]
+
+
+OLD_DOSE = "Kim takes levetiracetam 250 mg twice a day."
+NEW_DOSE = "The doctor put Kim's levetiracetam up to 375 mg."
+
+
+@pytest.mark.parametrize("confirmed", [True, False])
+async def test_only_a_line_on_the_same_subject_ends_a_replacement(owner, clock, newest, confirmed):
+    key = {"namespace": "journal", "key": "kim"}
+    old = (await owner.call("memory_write", **key, content=OLD_DOSE))["id"]
+    clock.advance(days=3)
+    new = await log(owner, NEW_DOSE, replaces=old if confirmed else None)
+
+    around = {"content_prepend": "# Levetiracetam", "content_append": "Kim's pharmacy is Boots."}
+    assert "may_replace" not in await owner.call("memory_write", **key, patch=around)
+    assert await newest(old) == new
+    await owner.call("memory_write", **key, patch={"content_append": "500 mg since Monday."})
+    assert await newest(old) is None
+
+
+async def test_mending_a_typo_does_not_make_an_old_dose_the_latest(owner, clock, newest):
+    typo = await owner.call("memory_log", namespace="journal", content=OLD_DOSE[:-2] + "i.")
+    clock.advance(days=3)
+    new = await log(owner, NEW_DOSE)
+    mended = await log(
+        owner, OLD_DOSE, supersedes=typo["id"], expected_updated_at=typo["timestamp"]
+    )
+    assert [await newest(mended), await newest(new)] == [new, None]
+
+
+async def test_a_lifted_entry_still_replaces_what_it_did(munin, owner, newest):
+    old = await log(owner, "Alpha", "projects/shed")
+    new = await log(owner, "Bravo", "projects/shed", replaces=old)
+    lifted = await munin.memory.write(local_owner("test"), lift, new)
+    assert await newest(old) == lifted.id

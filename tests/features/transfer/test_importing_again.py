@@ -8,6 +8,7 @@ import pytest
 from munin_py.core.access.levels import Level
 from munin_py.core.memory.deleting import Target, covered, move_to_bin
 from munin_py.core.memory.draft import Draft
+from munin_py.core.memory.replacements import newer_of
 from munin_py.core.memory.versions import restore_id, versions
 from munin_py.core.memory.writing import save
 from munin_py.features.accounts.people.invitations import invite
@@ -167,3 +168,25 @@ async def test_records_follow_a_later_export_and_not_an_earlier(
 
         for table in ("anchors", "proposals"):
             assert there.rows(table) == here.rows(table)
+
+
+async def test_a_replacement_arrives_as_it_stands_now(owner, here, elsewhere, tmp_path):
+    def replaced(reader):
+        newer = newer_of(reader, (entry.seq for entry in reader.select("1")))
+        return {reader.at(seq).content: found.entry.content for seq, found in newer.items()}
+
+    file = tmp_path / "all.jsonl"
+    dose = await owner.call("memory_write", **SHED, key="dose", content="250 mg")
+    first = await owner.call("memory_log", **SHED, content="Alpha")
+    second = await owner.call("memory_log", **SHED, content="Bravo", replaces=first["id"])
+    here.export(file)
+    async with elsewhere() as there:
+        await there.bring(file)
+        await owner.call("memory_log", **SHED, content="Charlie", replaces=dose["id"])
+        turned = {"subject": first["id"], "predicate": "replaces", "object": second["id"]}
+        await owner.call("memory_fact", action="link", **turned)
+        await there.memory.write(ADMIN, save, Draft("projects/shed", "dose", "500 mg"))
+        here.export(file)
+        for _ in range(2):
+            await there.bring(file)
+            assert await there.memory.read(ADMIN, replaced) == {"Bravo": "Alpha"}

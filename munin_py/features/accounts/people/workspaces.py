@@ -10,6 +10,7 @@ from munin_py.core.memory.derivations import is_machine_made, made_from, sources
 from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import Entry, lineage
 from munin_py.core.memory.reader import Writer
+from munin_py.core.memory.sharing import hand_over
 from munin_py.core.memory.writing import save
 from munin_py.features.accounts.people.principals import create_principal
 from munin_py.ground.errors import Conflict, Invalid, NotFound
@@ -62,6 +63,7 @@ def lift(writer: Writer, entry_id: str, *, to_agent: bool = False) -> Entry:
     # The lower entry will leave the bin, and forgetting must still reach what quotes it.
     for made in made_from(writer.db, moved):
         tie(writer.db, made, [lifted])
+    hand_over(writer, entry, lifted)
     move_to_bin(writer, moved)
     return lifted
 
