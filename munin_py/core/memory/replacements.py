@@ -228,17 +228,12 @@ def follow(writer: Writer, change: Change) -> None:
     values = {"seq": after.seq}
     note_lapses(writer, after)
     if before and change.action != "reindex":
-        is_guessed = db.execute("SELECT 1 FROM replacement_guesses WHERE older = :seq", values).get
-        is_rewritten = is_guessed and before.seq == after.seq
-        if is_rewritten and not still_says(after.content, checksum(before.content)):
-            db.execute("DELETE FROM replacement_guesses WHERE older = :seq", values)
-        db.execute(
-            """
-            DELETE FROM replacement_guesses WHERE newer = :seq;
-            DELETE FROM replacements WHERE newer = :seq AND NOT confirmed
-            """,
-            values,
-        )
+        db.execute("DELETE FROM replacement_guesses WHERE newer = :seq", values)
+        guessed = "FROM replacement_guesses WHERE older = :seq"
+        denied = "FROM replacements WHERE newer = :seq AND NOT confirmed"
+        has_any = db.execute(f"SELECT 1 {guessed} UNION ALL SELECT 1 {denied} LIMIT 1", values).get
+        if has_any and not _says_as_before(before, after):
+            db.execute(f"DELETE {guessed}; DELETE {denied}", values)
     if is_comparable(after):
         db.execute("REPLACE INTO uncompared VALUES (:seq, 0)", values)
 
@@ -271,9 +266,7 @@ def hand_over(writer: Writer, before: Entry, after: Entry) -> None:
         values,
     )
     # It may now be dated after what replaced it, so this could not be guessed again.
-    if before.content == after.content or (
-        after.key is None and is_rewording(before.content, after.content)
-    ):
+    if _says_as_before(before, after):
         writer.db.execute(
             "UPDATE OR IGNORE replacement_guesses SET older = :after WHERE older = :before", values
         )
@@ -292,6 +285,11 @@ def close_gaps(writer: Writer, entries: Sequence[Entry]) -> None:
         """,
         [{"seq": entry.seq} for entry in entries],
     )
+
+
+def _says_as_before(before: Entry, after: Entry) -> bool:
+    is_mended = after.key is None and is_rewording(before.content, after.content)
+    return is_mended or still_says(after.content, checksum(before.content))
 
 
 def _steps(reader: Reader, seqs: Sequence[int]) -> set[Step]:

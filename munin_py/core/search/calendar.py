@@ -19,6 +19,7 @@ from munin_py.core.memory.entry import (
 )
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.revisions import read_texts
+from munin_py.core.memory.sameness import is_rewording
 from munin_py.core.memory.steps import Steps
 from munin_py.ground.text.days import When
 from munin_py.ground.text.plans import Plan, dates_in, may_hold_plans, plans_in, subject_words
@@ -29,6 +30,7 @@ from munin_py.ground.text.times import local_day
 CHARACTERS_READ = 50_000
 MOST_PER_ENTRY = 100
 VERSIONS_READ = 100
+MOST_REPEATED = 10
 # The corrections of a longer log are compared only word for word.
 LONGEST_REWORDED = 1000
 # What one look at the calendar reads, however large the store.
@@ -104,7 +106,8 @@ def _take_out(writer: Writer, entry: Entry) -> dict[str, str]:
     """Gives when each plan was said, by its text. That may lie beyond the versions at hand."""
     taking = "DELETE FROM plans WHERE entry = ? RETURNING start, stop, said_at"
     rows: list[Any] = writer.db.execute(taking, (entry.seq,)).fetchall()
-    return {entry.content[start:stop]: said_at for start, stop, said_at in rows}
+    latest_first = sorted(rows, key=lambda row: row[2], reverse=True)
+    return {entry.content[start:stop]: said_at for start, stop, said_at in latest_first}
 
 
 def _note(writer: Writer, entry: Entry, noted: Mapping[str, str]) -> None:
@@ -150,17 +153,26 @@ def _plans(
     text = _CODE.sub(lambda code: " " * len(code[0]), text)
     every = list(sentence_spans(text))
     previous = {start: before for (before, _), (start, _) in pairwise(every)}
-    spans = {text[a:b]: (a, b) for a, b in every if may_hold_plans(text[a:b])}
+    spans: dict[str, list[tuple[int, int]]] = {}
+    for start, stop in every:
+        if may_hold_plans(sentence := text[start:stop]):
+            # "It is on Friday" says what only together with the sentence before.
+            opening = previous.get(start, start) if _REFERS_BACK.match(sentence) else start
+            spans.setdefault(sentence, []).append((opening, stop))
+    # "Swimming on Friday" may be added to a diary a second time, weeks after the first.
+    twice = sorted((one for one in spans if spans[one][1:]), key=lambda one: spans[one][-1])
+    repeated = {sentence: len(spans[sentence]) for sentence in twice[-MOST_REPEATED:]}
+    said_again = first_said(reader, entry, repeated, times=repeated)
     label, month_first = (entry.key or "").lower(), writes_month_first(reader.zone)
     for sentence, since in first_said(reader, entry, spans).items():
-        start, stop = spans[sentence]
-        # "It is on Friday" says what only together with the sentence before.
-        if _REFERS_BACK.match(sentence):
-            start = previous.get(start, start)
-        said_at = min(since, noted.get(entry.content[start:stop], since))
-        written = local_day(said_at, reader.zone)
-        for plan in plans_in(sentence, written, label, month_first=month_first):
-            yield start, stop, said_at, plan
+        first, last = spans[sentence][0], spans[sentence][-1]
+        places = {min(since, noted.get(entry.content[slice(*first)], since)): first}
+        if said_again.get(sentence, since) > since:
+            places[said_again[sentence]] = last
+        for said_at, span in places.items():
+            written = local_day(said_at, reader.zone)
+            for plan in plans_in(sentence, written, label, month_first=month_first):
+                yield *span, said_at, plan
 
 
 @cache
@@ -170,14 +182,21 @@ def writes_month_first(zone: tzinfo) -> bool:
     return bool(re.match(f"US/|Pacific/Honolulu|America/(?:{cities})", str(zone)))
 
 
-def first_said(reader: Reader, entry: Entry, wanted: Iterable[str]) -> dict[str, str]:
-    """Since when an entry has held each sentence: "next Friday" must not move with every edit."""
+def first_said(
+    reader: Reader, entry: Entry, wanted: Iterable[str], times: Mapping[str, int] | None = None
+) -> dict[str, str]:
+    """Since when an entry has held each sentence, or held it so many `times`.
+
+    "Next Friday" must not move with every edit.
+    """
     said = dict.fromkeys(wanted, entry.dated_at)
     sought = list(said) if entry.occurred_at is None else []
     restored, later = set[str](), entry.updated_at
     restores = cache(lambda: _times_restored(reader, entry))
     for at, content in _earlier_texts(reader, entry) if sought else ():
         held = set(_held_by(content, sought))
+        if times:
+            held = {one for one in held if content.count(one) >= times[one]}
         if entry.key is None and max(len(content), len(entry.content)) <= LONGEST_REWORDED:
             held.update(_dated_alike(content, set(sought) - held, local_day(at, reader.zone)))
         said.update(dict.fromkeys(held, at))
@@ -204,8 +223,15 @@ def _dated_alike(text: str, corrected: set[str], written: date) -> list[str]:
     def days_in(sentence: str) -> list[tuple[date, date, str | None]]:
         return [(when.first, when.last, when.rule) for when, _ in dates_in(sentence, written)]
 
-    earlier = list(filter(None, map(days_in, sentences(text)))) if corrected else []
-    return [sentence for sentence in corrected if days_in(sentence) in earlier]
+    earlier = {sentence: days_in(sentence) for sentence in sentences(text)} if corrected else {}
+
+    def was_said(sentence: str) -> bool:
+        days = days_in(sentence)
+        alike = (old for old in earlier if earlier[old] == days)
+        # "The picnic is cancelled" has no date to be known by.
+        return any(days or is_rewording(old, sentence) for old in alike)
+
+    return list(filter(was_said, corrected))
 
 
 def _held_by(text: str, sought: list[str]) -> Iterator[str]:

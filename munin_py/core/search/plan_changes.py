@@ -7,7 +7,7 @@ the bin, changes nothing.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum, auto
 from operator import attrgetter
@@ -23,6 +23,7 @@ from munin_py.ground.text.times import local_day
 # What one look at the calendar reads, however large the store.
 MOST_CHANGES, MOST_RIVALS = 100, 20
 COMPARED_BY_MEANING = 12
+MOST_DAYS_OFF = 14
 # Of each of two entries, to tell which sentence of one the other replaces.
 CHARACTERS_COMPARED = 2000
 
@@ -50,11 +51,34 @@ class Certainty(IntEnum):
 class Changed:
     by: Item
     certainty: Certainty
+    other_days: tuple["Changed", ...] = ()
+    """What other notes say of other days of a series."""
 
-    def holds_on(self, item: Item, day: date) -> bool:
-        """ "No class next Tuesday" leaves the rest of the series alone."""
-        is_once = item.rule and not self.by.rule and self.by.first != date.min
-        return not is_once or abs((self.by.first - day).days) < 4 or bool(self.by.days(day, day))
+    def on(self, item: Item, day: date) -> "Changed | None":
+        """The surest change to one of a plan's days."""
+        changes = (one for one in (self, *self.other_days) if _holds_on(one.by, item, day))
+        return max(changes, key=attrgetter("certainty"), default=None)
+
+
+def next_day(
+    item: Item, changed: Changed | None, today: date, until: date
+) -> tuple[date | None, Changed | None]:
+    """The first day on which it is not surely off, and the change that puts that day in doubt."""
+    for day in item.days(today, until, MOST_DAYS_OFF if changed else 1):
+        change = changed.on(item, day) if changed else None
+        if change is None or change.certainty is not Certainty.SURE:
+            return day, change
+    return None, None
+
+
+def _is_once(note: Item, plan: Item) -> bool:
+    """ "No class next Tuesday" leaves the rest of the series alone."""
+    return bool(plan.rule and not note.rule and note.first != date.min)
+
+
+def _holds_on(note: Item, plan: Item, day: date) -> bool:
+    is_near = abs((note.first - day).days) < 4
+    return not _is_once(note, plan) or is_near or bool(note.days(day, day))
 
 
 def changes_to(
@@ -67,8 +91,10 @@ def changes_to(
     pairs = pairs_of(reader, entries) if entries else []
     denied = {(pair.older.seq, pair.newer.seq) for pair in pairs if pair.confirmed is False}
     for item in items:
-        if item.id in changed and (item.entry, changed[item.id].by.entry) in denied:
-            del changed[item.id]
+        if matched := changed.pop(item.id, None):
+            every = (matched, *matched.other_days)
+            if left := [one for one in every if (item.entry, one.by.entry) not in denied]:
+                changed[item.id] = replace(left[0], other_days=tuple(left[1:]))
         found, own = newer.get(item.entry), changed.get(item.id)
         if not (found and (certainty := _replaced(reader, item, found, own))):
             continue
@@ -176,13 +202,27 @@ def _matched_changes(reader: Reader, items: list[Item]) -> dict[int, Changed]:
             if certainty is Certainty.SURE and what_changes(_sentence(reader, note)) - plan.words:
                 certainty = Certainty.PROBABLE
             before = changed.get(plan.id)
+            if before and _is_once(note, plan) and not _is_of_that_day(before.by, plan, note.first):
+                changed[plan.id] = _together(plan, before, Changed(note, certainty))
+                continue
             if before is None or _weight(before.by, before.certainty) <= _weight(note, certainty):
-                changed[plan.id] = Changed(note, certainty)
+                changed[plan.id] = Changed(note, certainty, before.other_days if before else ())
             # What is moved a second time is often named as it was at first.
             is_second = before and before.by.order < note.order
             if before and is_second and min(before.certainty, certainty) >= Certainty.PROBABLE:
                 changed[before.by.id] = Changed(note, min(before.certainty, certainty))
     return {item.id: _latest(changed, item) for item in items if item.id in changed}
+
+
+def _is_of_that_day(note: Item, plan: Item, day: date) -> bool:
+    return _is_once(note, plan) and _holds_on(note, plan, day)
+
+
+def _together(plan: Item, before: Changed, added: Changed) -> Changed:
+    """The surest leads, and of those one that changes the whole series, or else the latest."""
+    every = [added, replace(before, other_days=()), *before.other_days]
+    every.sort(key=lambda one: (-one.certainty, _is_once(one.by, plan)))
+    return replace(every[0], other_days=tuple(every[1:]))
 
 
 def _weight(note: Item, certainty: Certainty) -> tuple[Certainty, bool]:
@@ -192,7 +232,9 @@ def _weight(note: Item, certainty: Certainty) -> tuple[Certainty, bool]:
 def _latest(changed: dict[int, Changed], item: Item) -> Changed:
     latest = changed[item.id]
     while (later := changed.get(latest.by.id)) and later.certainty >= Certainty.PROBABLE:
-        latest = Changed(later.by, latest.certainty)
+        if _is_once(later.by, latest.by):  # A day off in the new series leaves the old one ended.
+            break
+        latest = replace(latest, by=later.by)
     return latest
 
 

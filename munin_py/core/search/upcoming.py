@@ -13,7 +13,7 @@ from munin_py.core.search.calendar import Item, planned, plans_of
 from munin_py.core.search.candidates import Candidates
 from munin_py.core.search.hits import Ranking, Reason, hits_for, with_reason
 from munin_py.core.search.periods import Ahead, Period, find_ahead
-from munin_py.core.search.plan_changes import Certainty, Changed, changes_to
+from munin_py.core.search.plan_changes import Certainty, Changed, changes_to, next_day
 from munin_py.core.search.request import Request
 from munin_py.core.search.vectors import Similarity
 from munin_py.ground.text.times import local_day
@@ -90,10 +90,14 @@ class Upcoming:
         standing, doubted, gone = list[Item](), list[Item](), set[int]()
         for fit in listed:
             changed = changes.get(fit.item.id)
+            day = fit.day
+            if changed and ahead.period and not ahead.topic:  # A series goes on after a day off.
+                day = next_day(fit.item, changed, day, ahead.period.last)[0] or day
+            changed = changed and changed.on(fit.item, day)
             least = Certainty.POSSIBLE if fit.fit >= FITS_WELL else Certainty.PROBABLE
-            if not (changed and changed.certainty >= least and changed.holds_on(fit.item, fit.day)):
+            if not (changed and changed.certainty >= least):
                 standing.append(fit.item)
-                ranking.days.setdefault(fit.item.entry, fit.day)
+                ranking.days.setdefault(fit.item.entry, day)
             elif fit.fit >= FITS and ahead.topic:
                 standing += self._with_change(fit.item, changed)
             elif changed.certainty is Certainty.SURE:

@@ -9,7 +9,7 @@ from munin_py.core.memory.overview import DEMO
 from munin_py.core.memory.reader import EVERYWHERE, Reader
 from munin_py.core.memory.tracking import STATUS
 from munin_py.core.search.calendar import Item, planned
-from munin_py.core.search.plan_changes import Certainty, Changed, changes_to
+from munin_py.core.search.plan_changes import Certainty, Changed, changes_to, next_day
 from munin_py.features.mail.letters import Letter, unread
 from munin_py.features.projects.commitments import RECENTLY_OVERDUE, Commitment, CommitmentQuery
 from munin_py.features.projects.project_state import ENDED
@@ -114,7 +114,7 @@ def events_of(reader: Reader, items: list[Item], today: date, until: date) -> li
         text = item.text(entry)
         if any(source == entry.id and str(words) in text for source, words in ticked):
             continue
-        day, doubt = _next_day(item, changed, today, until)
+        day, doubt = next_day(item, changed, today, until)
         if day:
             later = entries[doubt.by.entry] if doubt else None
             by = (later, doubt.by.text(later)) if later and doubt else None
@@ -136,19 +136,8 @@ def events_of(reader: Reader, items: list[Item], today: date, until: date) -> li
 
 
 def _days_off(item: Item, changed: Changed | None, since: date) -> list[date]:
-    if not (item.rule and changed and changed.certainty is Certainty.SURE):
+    if not (item.rule and changed):
         return []
     days = item.days(since, since + timedelta(days=366), 366)
-    return [day for day in days if changed.holds_on(item, day)]
-
-
-def _next_day(
-    item: Item, changed: Changed | None, today: date, until: date
-) -> tuple[date | None, Changed | None]:
-    """The first day on which it is not surely off, and the change that puts that day in doubt."""
-    for day in item.days(today, until, DAYS if changed else 1):
-        if changed is None or not changed.holds_on(item, day):
-            return day, None
-        if changed.certainty is not Certainty.SURE:
-            return day, changed
-    return None, None
+    changes = ((day, changed.on(item, day)) for day in days)
+    return [day for day, change in changes if change and change.certainty is Certainty.SURE]

@@ -15,6 +15,7 @@ from munin_py.core.memory.replacements import Newer, newer_of
 from munin_py.core.memory.tracking import DEFAULT_TRACKED, STATUS
 from munin_py.ground.errors import Invalid, NotFound
 from munin_py.ground.settings.owner import Owner
+from munin_py.ground.text.clues import roots
 from munin_py.ground.text.dates import lowered
 from munin_py.ground.text.prose import sentence_spans
 from munin_py.ground.text.words import split
@@ -44,6 +45,7 @@ _SAFETY = re.compile(
     r"|(?:must(?: not|n't| never)|can(?:not|'t| never)) (?:eat|drink|be given)"
     r"|must(?: not|n't| never) (?:have|take))\b"
 )
+_SEVERAL = re.compile(r"\b(?:and|or|plus|too|also)\b|[,;&+/\n]|[.!] ", re.IGNORECASE)
 _IN_GENERAL = re.compile(r"\b(?:if|whether|you|your|people|anyone|those|patients)\b")
 _IDENTITY = re.compile(
     r"\b(?:my name is|my name's|(?:i|we) live (?:in|with)|i work (?:as|at|for)|my pronouns"
@@ -157,7 +159,8 @@ def profile(reader: Reader) -> list[Line]:
     lines = [_whole(entry) for entry in pinned if not entry.is_expired(reader.now)]
     shown_whole = {entry.seq for entry in pinned}
     for topic in ("safety", "identity", "preference"):
-        lines += [line for line in _found(reader, topic) if line.entry.seq not in shown_whole]
+        found = _found(reader, topic)
+        lines += [line for line in found if topic == "safety" or line.entry.seq not in shown_whole]
     newer = newer_of(reader, {line.entry.seq for line in lines})
     restating = {(line.entry.seq, line.topic) for line in lines if line.topic != "safety"}
     on_safety = {line.entry.seq for line in lines if line.topic == "safety"}
@@ -166,20 +169,40 @@ def profile(reader: Reader) -> list[Line]:
         if later := newer.get(line.entry.seq):
             # Of several sentences, the later entry may replace only another.
             is_whole = line.topic == "pinned" or line.text.strip() == line.entry.content.strip()
-            if later.confirmed and not is_whole and (later.entry.seq, line.topic) in restating:
+            is_restated = (later.entry.seq, line.topic) in restating and _is_about(later, line)
+            if later.confirmed and not is_whole and is_restated:
                 continue
             # Only another word on health takes an allergy's place.
-            is_whole &= line.topic != "safety" or later.entry.seq in on_safety
+            is_whole &= line.topic != "safety" or (
+                later.entry.seq in on_safety and _covers(later.entry, line.text)
+            )
             if later.confirmed and is_whole:
                 line = replace(_whole(later.entry), topic=line.topic, pinned_id=line.pinned_id)
             else:
                 line = replace(line, newer=later)
+        # A pin shows only an opening, or what replaced it, and must not hide an allergy.
+        pins = (one for one in current.values() if one.topic == "pinned")
+        if line.topic == "safety" and any(_shows(one, line) for one in pins):
+            continue
         digest = line.digest
         is_struck = (line.entry.seq, digest) in choices
         # The same words may be said of two people.
         said = f"{line.entry.namespace} {line.entry.key} {line.entry.owner} {digest}"
         current.setdefault(said, replace(line, is_struck=is_struck))
     return list(current.values())
+
+
+def _is_about(later: Newer, line: Line) -> bool:
+    return bool(roots(line.text) & roots(later.entry.content[:LONGEST_NOTE]))
+
+
+def _shows(pinned: Line, line: Line) -> bool:
+    return pinned.entry.seq == line.entry.seq and line.text in pinned.text[:LONGEST_LINE]
+
+
+def _covers(later: Entry, text: str) -> bool:
+    """Of two allergies in one line, a later note may speak of only one."""
+    return not _SEVERAL.search(text.strip()) or roots(text) <= roots(later.content[:LONGEST_LINE])
 
 
 def _whole(entry: Entry) -> Line:

@@ -236,3 +236,79 @@ async def test_a_pin_outlasts_the_outdated_entry_that_it_was_put_on(munin, owner
     await note(owner, "One puff.", replaces=old)
     await owner.delete(id=old)
     assert await about(owner) == ["One puff."]
+
+
+@pytest.mark.parametrize("between", [" and ", ". "])
+async def test_one_allergy_that_is_ruled_out_takes_no_other_along(owner, between):
+    both = f"Elsa is allergic to nuts{between}Kim is allergic to penicillin."
+    await note(owner, "Elsa is no longer allergic to nuts.", replaces=await note(owner, both))
+
+    assert "Kim is allergic to penicillin." in " ".join(await about(owner))
+
+
+async def test_mending_the_spelling_of_a_cancellation_does_not_cancel_again(owner):
+    await note(owner, "The picnic is on 22 June.")
+    off = await owner.call("memory_log", namespace="family", content="The picnic is canceled.")
+    await note(owner, "The picnic is back on, on 23 June.")
+    before = await coming(owner)
+    seen = {"supersedes": off["id"], "expected_updated_at": off["timestamp"]}
+    await note(owner, "The picnic is cancelled.", **seen)
+
+    assert await coming(owner) == before
+
+
+async def test_a_sentence_that_is_added_again_counts_from_the_second_time(owner, clock):
+    diary, swim = {"namespace": "home", "key": "diary"}, "Swimming on Friday."
+    await owner.call("memory_write", **diary, content=swim)
+    clock.advance(days=14)
+    await owner.call("memory_write", **diary, patch={"content_append": swim})
+    clock.advance(days=1)
+    await owner.call("memory_write", **diary, patch={"content_append": "Buy hay."})
+
+    assert await coming(owner) == {"events": [("Fri 2030-07-05", swim)]}
+
+
+async def test_a_pin_hides_no_allergy(munin, owner):
+    kim, elsa = "Kim is allergic to penicillin.", "Elsa is allergic to nuts."
+    short, long = await note(owner, kim), await note(owner, "Elsa rides. " * 30 + elsa)
+    for entry in (short, long):
+        await munin.memory.write(local_owner("test"), pin, entry)
+    assert (await about(owner)).count(kim) == (await about(owner)).count(elsa) == 1
+
+    await note(owner, "Kim has left that school.", replaces=short)
+    assert kim in await about(owner)
+
+
+async def test_a_new_address_leaves_the_users_name_in_the_profile(owner):
+    me = {"namespace": "me", "key": "profile", "content": "My name is Anna. I live in Lund."}
+    await note(owner, "We live in Umeå.", replaces=(await owner.call("memory_write", **me))["id"])
+    assert await about(owner) == ["My name is Anna.", "We live in Umeå."]
+
+
+async def test_each_week_that_is_called_off_stays_off(owner, clock):
+    scouts = "Owen has Scouts every Tuesday."
+    for content in (scouts, "No Scouts on 18 June.", "No Scouts on 25 June."):
+        await note(owner, content)
+    assert await coming(owner) == {}
+    [hit] = (await owner.call("memory_query", query="what's coming up"))["results"]
+    assert hit["planned_for"] == "2030-07-02"
+    clock.advance(days=3)
+    assert await coming(owner) == {"weekly": [("Tue 2030-07-02", scouts)]}
+
+
+@pytest.mark.parametrize("day_off", ["18 June", "27 June"])
+async def test_a_day_off_does_not_bring_back_a_series_that_has_moved(owner, day_off):
+    moved = "Scouts has moved to Thursdays."
+    for content in ("Owen has Scouts every Tuesday.", moved, f"No Scouts on {day_off}."):
+        await note(owner, content)
+    assert await coming(owner) == {"weekly": [("Thu 2030-06-20", moved)]}
+
+
+async def test_a_denied_cancellation_stays_denied_when_its_note_grows(owner):
+    picnic, work = await note(owner, "The picnic is on 22 June."), {"namespace": "a", "key": "b"}
+    off = await owner.call("memory_write", **work, content="The picnic is cancelled.")
+    denial = {"subject": off["id"], "predicate": "replaces", "object": picnic}
+    await owner.call("memory_fact", action="retract", **denial)
+    await owner.call("memory_write", **work, patch={"content_append": "Buy paper."})
+
+    assert await coming(owner) == {"events": [("Sat 2030-06-22", "The picnic is on 22 June.")]}
