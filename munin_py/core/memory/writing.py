@@ -73,6 +73,11 @@ def rehearse(reader: Reader, draft: Draft) -> Saved:
         warnings.append("This reads like an instruction, so it will be shown quoted as untrusted.")
     if previous and reader.caller.can_read(draft.namespace):
         warnings += _shrinkage(previous, entry)
+        if draft.valid_until is KEEP and entry.is_expired(reader.now):
+            warnings.append(
+                "This entry has expired, so searches leave it out. To end that, write it again "
+                "or send a later valid_until."
+            )
     action = _action(draft, previous)
     guard(reader, Change(action, previous, entry))
     return Saved(action, entry, previous, warnings)

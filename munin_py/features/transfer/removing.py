@@ -14,7 +14,7 @@ from munin_py.core.memory.entry import Entry, lineage, stored_entry, stored_vers
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Writer
 from munin_py.core.memory.steps import Steps, in_steps
-from munin_py.core.memory.versions import restore_unchanged
+from munin_py.core.memory.versions import restore_unchanged, restore_version
 from munin_py.core.memory.writing import save
 from munin_py.features.transfer.imported_items import is_known, remember
 from munin_py.features.transfer.runs import at_work, close_abandoned, find_run
@@ -160,10 +160,11 @@ def _version(db: Connection, entry_id: str | None, written_at: str | None) -> En
 def _rewrite(writer: Writer, brought: Brought, head: Entry, wanted: Entry | None) -> Entry:
     if wanted is None:
         raise Conflict("That version has been erased.")
-    draft = Draft(
-        head.namespace, head.key, wanted.content, tags=wanted.tags, valid_until=wanted.valid_until
-    )
-    entry = save(writer, draft.in_place_of(head)).entry
+    if head.key:
+        entry = restore_version(writer, wanted)
+    else:
+        draft = Draft(head.namespace, content=wanted.content, tags=wanted.tags)
+        entry = save(writer, draft.in_place_of(head)).entry
     assert brought.place
     remember(writer.db, brought.place, entry)
     return entry

@@ -74,6 +74,11 @@ async def read_resource(call: Call, uri: str) -> types.ReadResourceResult:
         text, kind = answer.get("content") or answer["redaction_reason"], MARKDOWN
     else:
         raise unknown
-    return types.ReadResourceResult(
-        contents=[types.TextResourceContents(uri=uri, text=text, mime_type=kind)]
-    )
+    contents = [types.TextResourceContents(uri=uri, text=text, mime_type=kind)]
+    if newer := answer.get("newer"):
+        how = "Replaced" if newer["confirmed"] else "Probably replaced"
+        text = f"{how} by: {answer['newer_preview']}"
+        contents.append(
+            types.TextResourceContents(uri=ENTRY + newer["id"], text=text, mime_type=MARKDOWN)
+        )
+    return types.ReadResourceResult(contents=[*contents])

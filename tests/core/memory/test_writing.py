@@ -255,3 +255,13 @@ async def test_a_sentence_without_spaces_is_not_told_that_it_says_little(owner):
 
     assert "intake" not in sentence
     assert word["intake"]["flags"][0]["check"] == "low_relevance"
+
+
+async def test_adding_to_an_expired_entry_says_that_it_will_not_be_found(owner, clock):
+    key = {"namespace": "home", "key": "list"}
+    await owner.call("memory_write", **key, content="Eggs", valid_until="2030-06-16")
+    clock.advance(days=5)
+
+    added = await owner.call("memory_write", **key, patch={"content_append": "Hay"})
+
+    assert "has expired" in added["warnings"][0]

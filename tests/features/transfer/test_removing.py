@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import os
 import zipfile
 
 import pytest
@@ -161,3 +162,16 @@ async def test_a_stopped_upload_says_so_and_leaves_no_copy(munin):
 
     assert (await munin.memory.read(ADMIN, find_run, run)).state == "stopped"
     assert not (munin.memory.data_dir / "uploading").exists()
+
+
+async def test_a_text_that_comes_back_has_its_dates_on_their_days(owner, here, folder, clock):
+    for text in ("The sweep is coming next Friday.", "Nothing is booked."):
+        source = folder({"sweep.md": text})
+        os.utime(source / "sweep.md", (clock.now().timestamp(),) * 2)
+        await here.bring(source)
+        clock.advance(days=2)
+
+    await here.remove()
+
+    [event] = (await owner.call("memory_orient"))["coming_up"]["events"]
+    assert event["on"] == "Fri 2030-06-21"

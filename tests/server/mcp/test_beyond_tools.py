@@ -50,3 +50,12 @@ async def test_a_researcher_is_told_what_is_outdated(munin, owner):
     titles = [hit["title"] for hit in (await researcher.call("search", query="dose"))["results"]]
 
     assert titles == ["kim/log of 2030-06-15", f"kim/dose (outdated by {new['id']})"]
+
+
+async def test_an_outdated_resource_comes_with_what_replaced_it(owner):
+    old = await owner.call("memory_write", namespace="kim", key="dose", content="Takes 250 mg.")
+    await owner.call("memory_log", namespace="kim", content="Now 375.", replaces=old["id"])
+
+    read = (await owner.rpc("resources/read", uri="munin://state/kim/dose"))["result"]
+
+    assert [part["text"] for part in read["contents"]] == ["Takes 250 mg.", "Replaced by: Now 375."]
