@@ -9,7 +9,8 @@ from munin_py.ground.text.prose import sentences
 from munin_py.ground.text.words import overlap
 
 CHARACTERS_COMPARED = 2000
-MOST_LINES_BEFORE = 10
+# Their product bounds the work. Any edit makes a longer text a new one.
+MOST_LINES_BEFORE, MOST_SENTENCES = 10, 2000
 SAME_WORDS = 0.5
 REFERS_BACK = frozenset({"change", "end", "now", "also"})
 VALUES = frozenset({"day", "date", "time", "money", "dose"})
@@ -30,7 +31,7 @@ def still_says(text: str, earlier: int) -> bool:
     for line in islice(_LINE_START.finditer(data), MOST_LINES_BEFORE + 1):
         start = stop = line.start()
         so_far = 0
-        for end in _SENTENCE_END.finditer(data, start):
+        for end in islice(_SENTENCE_END.finditer(data, start), MOST_SENTENCES):
             so_far, stop = zlib.crc32(data[stop : end.start()], so_far), end.start()
             if so_far == earlier:
                 added = data[:start] + b"\n" + data[stop:]
