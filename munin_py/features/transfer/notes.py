@@ -1,9 +1,10 @@
 """A text from another program, on its way through the write path."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import count
 
 from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import LIVE, free_key, stored_entry
@@ -28,6 +29,8 @@ from munin_py.ground.errors import Conflict, Invalid
 from munin_py.ground.settings.store import Store
 from munin_py.ground.text.names import MAX_NAME
 from munin_py.ground.text.secrets import MASK
+
+EMPTIED = "(The text has become shorter, and no longer reaches this part.)"
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Note:
             outcome, seq = self._store_part(writer, destination, draft, 0, parts[0])
         else:
             outcome, seq = self._store_parts(writer, destination, draft, parts)
+        if outcome == "updated":
+            self._empty_parts(writer, destination, draft, len(parts))
         remember(writer.db, mark)
         tie_mark(writer.db, mark, seq)
         if any(MASK in part for part in parts) and MASK not in self.content:
@@ -151,6 +156,16 @@ class Note:
         for table in ("imported", "import_marks"):
             db.executemany(f"DELETE FROM {table} WHERE fingerprint = ?", zip(marks))
         return stored[0]
+
+    def _empty_parts(
+        self, writer: Writer, destination: Destination, draft: Draft, first: int
+    ) -> None:
+        """Those of a longer version. As an update, this is undone with the rest of the import."""
+        for number in count(first):
+            if not version_of(writer.db, self._part_mark(destination, number)):
+                return
+            with suppress(Conflict):  # it was edited or deleted here
+                self._store_part(writer, destination, draft, number, EMPTIED)
 
     def _of_part(
         self, writer: Writer, destination: Destination, draft: Draft, number: int, text: str

@@ -55,3 +55,16 @@ async def test_a_long_prompt_is_remembered_in_several_transactions_and_once(muni
     assert len(commits) >= 4
     assert (await post(munin, said, "/api/v1/hooks/stop")).json["remembered"] == 0
     assert "\n".join(text.removeprefix("user: ") for text in here.texts()) == LONG
+
+
+async def test_a_note_that_shrinks_leaves_none_of_its_old_parts(here, folder, clock):
+    await here.bring(folder({"diary.md": "An old line.\n" * 8000}))
+    before = here.live()
+    clock.advance(minutes=1)
+
+    await here.bring(folder({"diary.md": "Short now."}))
+
+    assert len(before) > 1
+    assert not any("old line" in text for text in here.live())
+    await here.remove()
+    assert here.live() == before
