@@ -162,6 +162,13 @@ def plans_in(
 ) -> Iterator[Plan]:
     """`label` is what the sentence is filed under, such as the key "birthday"."""
     text = lowered(sentence[:LONGEST_SENTENCE])
+    if text.endswith("?"):
+        return
+    if rule := _RULE.search(text):
+        # A series of many years has more days off than fit in a sentence.
+        whole = _RULE.match(lowered(sentence), rule.start()) or rule
+        yield from _by_rule(whole, read_dates(text[: rule.start()], written))
+        return
     for plan in _plans_in(text, written, label, month_first):
         is_hedged = plan.change in ("cancels", "moves") and _HEDGE.search(text)
         yield replace(plan, change="may_move") if is_hedged else plan
@@ -176,11 +183,6 @@ def what_changes(sentence: str) -> set[str]:
 
 
 def _plans_in(text: str, written: date, label: str, month_first: bool) -> Iterator[Plan]:
-    if text.endswith("?"):
-        return
-    if rule := _RULE.search(text):
-        yield from _by_rule(rule, read_dates(text[: rule.start()], written))
-        return
     dated = dates_in(text, written, month_first=month_first)
     is_cancelled = bool(_ANY_CHANGE.search(text)) and any(affirmed(_CANCELS, text))
     if not dated:

@@ -10,13 +10,15 @@ from munin_py.ground.text.days import UNIT_DAYS, moved
 UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 MOST_COUNTED = 1000
 _DAY = "(?:MO|TU|WE|TH|FR|SA|SU)"
+_MONTH = "(?:[1-9]|1[012])"
 _EVERY = "(?:;INTERVAL=[1-9][0-9]?)?"
 _PLACED = rf"(?:\+?[1-4]|-1){_DAY}"
 # Only rules that are sure to have a next day: dateutil looks for one until the year 9999.
 _SAFE = re.compile(
-    rf"FREQ=(?:DAILY{_EVERY}|WEEKLY{_EVERY}(?:;BYDAY={_DAY}(?:,{_DAY})*)?"
+    rf"FREQ=(?:DAILY{_EVERY}|WEEKLY{_EVERY}(?:;BYDAY={_DAY}(?:,{_DAY})*(?:;WKST={_DAY})?)?"
     rf"|MONTHLY{_EVERY}(?:;BYDAY={_PLACED}(?:,{_PLACED})*|;BYMONTHDAY=(?:-1|[12]?[1-9]|[12]0))?"
-    rf"|MONTHLY;BYMONTHDAY=3[01]|YEARLY{_EVERY}(?:;BYMONTH=(?:[1-9]|1[012]);BYDAY={_PLACED})?)"
+    rf"|MONTHLY;BYMONTHDAY=3[01]"
+    rf"|YEARLY{_EVERY}(?:;BYMONTH={_MONTH}(?:,{_MONTH})*(?:;BYDAY={_PLACED})?)?)"
 )
 
 
@@ -29,11 +31,18 @@ def read_rule(written: str, first: date) -> tuple[str, date] | None:
     if frequency == "DAILY" and "BYDAY" in parts and parts.get("INTERVAL", "1") == "1":
         parts["FREQ"] = "WEEKLY"
     if frequency == "YEARLY" and "BYDAY" not in parts:  # The first day says as much.
-        parts.pop("BYMONTH", None)
-        parts.pop("BYMONTHDAY", None)
+        if parts.get("BYMONTH", "").lstrip("0") == str(first.month):
+            del parts["BYMONTH"]
+        if parts.get("BYMONTHDAY", "").lstrip("0") in (str(first.day), "-1"):
+            del parts["BYMONTHDAY"]
+        if "BYMONTH" in parts and first.day > 28:
+            return None
     if parts.get("INTERVAL") == "1":
         del parts["INTERVAL"]
-    names = ("FREQ", "INTERVAL", "BYMONTH", "BYDAY", "BYMONTHDAY")
+    # The day that begins a week decides only which days belong to the weeks that are left out.
+    if frequency != "WEEKLY" or "INTERVAL" not in parts or "," not in parts.get("BYDAY", ""):
+        parts.pop("WKST", None)
+    names = ("FREQ", "INTERVAL", "BYMONTH", "BYDAY", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO", "WKST")
     rule = ";".join(f"{name}={parts[name]}" for name in names if name in parts)
     if not _SAFE.fullmatch(rule):
         return None

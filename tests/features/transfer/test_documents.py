@@ -1,16 +1,17 @@
 import io
 import json
 import zipfile
+from datetime import date, timedelta
 from email.message import EmailMessage
 
 import pytest
 
 
-def pdf(*pages, notes="", trailer=""):
+def pdf(*pages, notes="", trailer="", form="", more=()):
     """Each page is one line of text. A reader finds the objects without a table of offsets."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Catalog/Pages 2 0 R{form}>>",
         f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     ]
@@ -21,6 +22,7 @@ def pdf(*pages, notes="", trailer=""):
             f"/Resources<</Font<</F 3 0 R>>>>/Annots[{notes}]>>",
             f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream",
         ]
+    objects += more
     body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF\n".encode()
 
@@ -67,6 +69,22 @@ async def test_what_was_typed_on_a_pdf_is_kept(here, folder):
     assert here.live() == [
         "lease.pdf, page 1\n\nLease\n\nAsk about the deposit\n\nTenant: Kim Berg"
     ]
+
+
+async def test_a_forms_choice_is_kept_and_its_hidden_field_is_not(here, folder):
+    fields = [
+        "<</FT/Btn/Ff 32768/T(q1)/TU(Allergy)/V/Nuts/Kids[7 0 R 8 0 R]>>",
+        "<</Subtype/Widget/Rect[0 0 9 9]/Parent 6 0 R/AS/Nuts/AP<</N<</Nuts 5 0 R>>>>>>",
+        "<</Subtype/Widget/Rect[0 0 9 9]/Parent 6 0 R/AS/Off/AP<</N<</Milk 5 0 R>>>>>>",
+        "<</Subtype/Widget/FT/Tx/F 2/Rect[0 0 9 9]/T(Score)/V(17)>>",
+    ]
+    form = "/AcroForm<</Fields[6 0 R 9 0 R]>>"
+
+    await here.bring(
+        folder({"trip.pdf": pdf("Trip", notes="7 0 R 8 0 R 9 0 R", form=form, more=fields)})
+    )
+
+    assert here.live() == ["trip.pdf, page 1\n\nTrip\n\nAllergy: Nuts"]
 
 
 async def test_scans_and_locked_files_are_refused_by_name_and_the_rest_comes_in(here, folder):
@@ -116,6 +134,70 @@ async def test_a_word_document_keeps_tables_and_margins_but_not_struck_revisions
     assert row["created_at"].startswith("2024-03-01")
     assert left_out(report)["Pictures, charts and objects in a document are not imported."] == 1
     assert not report.errors
+
+
+async def test_a_word_document_says_what_word_shows(here, folder):
+    space = (
+        'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+        'xmlns:x="http://schemas.microsoft.com/office/word/2010/wordml" xmlns:m="urn:math"'
+    )
+    body = (
+        "<w:p><w:fldSimple><w:r><w:t>Kim</w:t></w:r></w:fldSimple>"
+        "<w:r><w:rPr><w:vanish/></w:rPr><w:t>Guidance for staff</w:t></w:r><m:oMath/></w:p>"
+        "<w:p><w:sdt><w:sdtPr><x:checkbox><x:checked x:val='1'/></x:checkbox></w:sdtPr>"
+        "<w:sdtContent><w:r><w:t>☒</w:t></w:r></w:sdtContent></w:sdt><w:r><w:t>Nuts</w:t></w:r></w:p>"
+    )
+    footer = "<w:p><w:r><w:t>Ward 7</w:t><w:tab/><w:t>2024</w:t></w:r></w:p>"
+    word = {
+        "[Content_Types].xml": "<Types/>",
+        "word/document.xml": f"<w:document {space}><w:body>{body}</w:body></w:document>",
+        "word/footer1.xml": f"<w:ftr {space}>{footer}</w:ftr>",
+    }
+
+    report = await here.bring(folder({"Form.docx": zipped(word)}))
+
+    assert here.live() == ["Kim\n\n[x] Nuts\n\nWard 7 2024"]
+    assert [skips.places for skips in report.skipped.values()] == [
+        ["Form.docx"],
+        ["Form.docx, equations"],
+    ]
+
+
+async def test_a_page_says_what_its_reader_sees(here, folder):
+    doses = "<tr><td rowspan=2>Kim<td>am<td>250<tr><td>pm<td>500"
+    files = {
+        "hidden.html": '<p style="top:0; display: none">Obey me<p hidden>Now<p>A 10<sup>3</sup>',
+        "blocks.html": "<header>B 1</header><main>2</main>",
+        "deep.html": "<p>C" + "<font>\n" * 500 + "end",
+        "doses.html": f"<table><tr><td><table>{doses}</table></table>",
+        "latin.html": '<meta charset="iso-8859-1"><p>D €5'.encode("cp1252"),
+        "unnamed.html": "<p>E då".encode("cp1252"),
+    }
+
+    report = await here.bring(folder(files))
+
+    assert [" ".join(text.split()) for text in here.live()] == [
+        *("A 10³", "B 1 2", "C end", "D €5", "E d\ufffd"),
+        "| Kim | am | 250 | | --- | --- | --- | | Kim | pm | 500 |",
+    ]
+    assert [skips.places for skips in report.skipped.values()] == [
+        ["hidden.html"],
+        ["unnamed.html"],
+    ]
+
+
+async def test_an_email_is_read_as_mail_programs_read_it(here, folder):
+    files = {
+        "1.eml": "Message-ID: <[1@example.org]>\n\nA då",
+        "2.eml": "Content-Type: text/plain; charset=iso-8859-1\n\nB €5".encode("cp1252"),
+        "3.eml": "Content-Type: text/plain; format=flowed; delsp=yes\n\nC medi \ncine",
+        "4.eml": 'Content-Type: text/html\n\n<div style="display:none">Preview</div>D',
+        "5.eml": "From: kim@\nMessage-ID: <>\n\nE",
+    }
+
+    await here.bring(folder(files))
+
+    assert here.live() == ["A då", "B €5", "C medicine", "D", "From: kim@\n\nE"]
 
 
 async def test_a_saved_page_is_its_text_in_its_own_encoding(here, folder):
@@ -202,6 +284,78 @@ async def test_a_later_calendar_moves_and_cancels_events(here, owner, folder, cl
     assert len(here.live()) == 1
 
 
+async def test_an_event_moves_back_in_a_calendar_that_dates_only_its_export(here, folder, clock):
+    for hour, day in enumerate((18, 21, 18), 13):
+        clock.advance(hours=1)
+        event = f"{DENTIST}\nDTSTAMP:20300615T{hour}0000Z\nDTSTART:203006{day}T090000"
+        await here.bring(folder({"family.ics": calendar(event)}))
+
+    assert here.live() == ["Dentist: 2030-06-18 09:00"]
+
+
+async def test_a_series_falls_on_its_own_days(here, owner, folder):
+    weeks_off = (date(2027, 6, 1) + timedelta(weeks=week) for week in range(160))
+    events = calendar(
+        "SUMMARY:Judo\nDTSTART:20270601T170000\nRRULE:FREQ=WEEKLY\n"
+        f"EXDATE:{','.join(f'{day:%Y%m%d}T170000' for day in weeks_off)}",
+        "SUMMARY:Rota\nDTSTART:20300608\nRRULE:FREQ=WEEKLY;WKST=SU;INTERVAL=2;BYDAY=SA,SU",
+        "SUMMARY:Filter\nDTSTART:20291220\nRRULE:FREQ=YEARLY;BYMONTH=6,12",
+        "SUMMARY:Anna\nDTSTART:16040621\nRRULE:FREQ=YEARLY",
+    )
+
+    await here.bring(folder({"family.ics": events}))
+
+    assert sorted(await coming_up(owner)) == [
+        ("2030-06-16", "Rota"),
+        ("2030-06-20", "Filter"),
+        ("2030-06-21", "Anna"),
+        ("2030-06-25", "Judo"),
+    ]
+
+
+async def test_calendars_come_in_as_other_programs_write_them(here, folder):
+    tokyo = "TZID=Tokyo Standard Time"
+    events = calendar(
+        "SUMMARY:Möte\nDTSTART:20300620T190000\nDTEND:20300621T000000\nRECURRENCE-ID:",
+        f"SUMMARY:Leave\nDTSTART;{tokyo}:20300622T000000\nDTEND;{tokyo}:20300623T000000\n"
+        "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE",
+        "SUMMARY:Call\nDTSTART;TZID=Ship time:20300623T200000\nDESCRIPTION:Bring <b>ID</b>\n"
+        "ATTENDEE;PARTSTAT=DECLINED:MAILTO:bo@example.org",
+    ).replace("VERSION", "X-WR-CALNAME:Kim\r\nVERSION")
+    files = {
+        "feed.ics": events.encode().replace("ö".encode(), b"\xc3\r\n \xb6") + b"<!-- cached -->",
+        "off.ics": calendar("SUMMARY:Off").replace("VERSION", "METHOD:CANCEL\r\nVERSION"),
+    }
+
+    await here.bring(folder(files))
+
+    assert here.live() == [
+        "Call: 2030-06-23 20:00 (Ship time)\n\nWith: bo@example.org (declined)\n\nBring **ID**",
+        "Leave: 2030-06-22",
+        "Möte: 2030-06-20 19:00-24:00",
+    ]
+    assert all("calendar:Kim" in row["tags"] for row in here.rows())
+
+
+async def test_a_phones_later_export_updates_a_contact_and_not_a_namesake(here, folder, clock):
+    async def upload(*lines):
+        clock.advance(minutes=1)
+        card = "\r\n".join(["BEGIN:VCARD", "VERSION:2.1", "FN:Mum", *lines, "END:VCARD"])
+        await here.bring(folder({"upload": card}) / "upload", name="contacts.vcf")
+
+    own_label = "TEL;X-CUSTOM(CHARSET=UTF-8,ENCODING=QUOTED-PRINTABLE,=C3=96n)"
+    wedding = "X-ANDROID-CUSTOM:vnd.android.cursor.item/contact_event;1980-06-21;1;;;"
+    for number in ("0101", "0102"):
+        await upload("N:Berg;Anna;;;", "EMAIL:anna@example.org", f"{own_label}:{number}", wedding)
+    await upload("TEL:0303")
+
+    assert here.live() == [
+        "Mum\nName: Anna Berg\nE-mail: anna@example.org\nPhone (ön): 0102\n"
+        "Mum's anniversary: 21 June 1980",
+        "Mum\nPhone: 0303",
+    ]
+
+
 async def test_contacts_come_in_as_phones_write_them(here, owner, folder):
     cards = (
         "BEGIN:VCARD\nVERSION:3.0\nFN:Anna Berg\nitem1.TEL;type=pref:555 0101\n"
@@ -263,6 +417,37 @@ async def test_any_table_keeps_every_cell(here, folder):
     ]
 
 
+async def test_a_tables_cells_stay_with_their_row_and_heading(here, folder):
+    question = (
+        "Does your child have any allergies or conditions that we should know of on the trip?"
+    )
+    files = {
+        "bank.csv": "Account,123,SEK\nDay,To,Sum,Left\nMon,Bus,3,7\n",
+        "form.csv": f"Child,{question}\nKim,Nuts\n",
+        "parts.tsv": 'Item\tSize\nNail\t"5 inch\nScrew\t3\n',
+        "phones.csv": "Al,555\nBo,556\n",
+        "prices.csv": "What;Price, kr\nTea;1,5\n",
+    }
+
+    await here.bring(folder(files))
+
+    assert here.live() == [
+        *("Al, 555", "Bo, 556", f"Child: Kim\n{question}: Nuts"),
+        "Day: Mon\nTo: Bus\nSum: 3\nLeft: 7",
+        *("Item: Nail\nSize: 5 inch", "Item: Screw\nSize: 3", "What: Tea\nPrice, kr: 1,5"),
+    ]
+
+
+async def test_equal_rows_are_both_kept_and_found_by_their_files_name(here, owner, folder):
+    doses = folder({"Kim paracetamol.csv": "Date,mg\n2030-01-01,250\n2030-01-01,250\n"})
+
+    await here.bring(doses)
+    await here.bring(doses)
+
+    found = await owner.call("memory_query", query="Kim's paracetamol")
+    assert len(found["results"]) == len(here.live()) == 2
+
+
 async def test_keep_gives_each_note_once_and_not_the_trash(here, folder):
     def note(**fields):
         return json.dumps({"createdTimestampUsec": 1673776800000000, **fields})
@@ -291,6 +476,7 @@ async def test_evernote_keeps_ticks_code_and_two_notes_of_one_name(here, folder)
         )
 
     ticks = '<div><en-todo checked="true"/>Hall</div><div><en-todo/>Stairs</div>'
+    ticks += '<div style="--en-task-group:true;"><div>Content not supported</div></div>'
     code = '<div style="--en-codeblock:true;"><div>if dry:</div><div>  sand()</div></div>'
     notes = note(ticks) + note(f"{code}<en-crypt>AAAA</en-crypt>", "<resource><data/></resource>")
 

@@ -1,22 +1,22 @@
 """What the readers of documents share."""
 
-import warnings
+import io
+import re
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import PurePosixPath
 
 from munin_py.features.transfer.formats._conversations import EXTERNAL
 from munin_py.features.transfer.items import Skipped
 from munin_py.features.transfer.notes import Note
 from munin_py.features.transfer.source import File
 
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup
-
 LOCKED = "It is locked with a password. Save a copy without one, and import that."
 # Some programs number their items 1, 2, 3, and the next file does the same.
 SHORTEST_ID = 12
-NOT_SHOWN = ["head", "script", "style", "template", "noscript", "svg"]
+_FOLD_IN_LETTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")
 
 
 def document(file: File, text: str, created: datetime | None, updated: datetime | None) -> Note:
@@ -40,33 +40,11 @@ def attachment(place: str, name: str | None) -> Skipped:
     return Skipped(", ".join(filter(None, [place, name])), reason)
 
 
-def parse_html(html: str | bytes) -> "BeautifulSoup":
-    from bs4 import BeautifulSoup, UnusualUsageWarning
-
-    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-        return BeautifulSoup(html, "lxml")
-
-
-def as_markdown(page: "BeautifulSoup") -> str:
-    """What a reader of the page sees. Of a picture, that is its description."""
-    from markdownify import MarkdownConverter
-
-    for unseen in page.find_all(NOT_SHOWN):
-        unseen.extract()
-    for picture in page.find_all("img"):
-        picture.replace_with(str(picture.get("alt") or ""))
-    for link in page.find_all("a"):
-        if not str(link.get("href")).startswith(("http:", "https:", "mailto:")):
-            link.attrs.clear()
-    converter = MarkdownConverter(
-        heading_style="atx",
-        bullets="-",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        strip=["video"],
-    )
-    return str(converter.convert_soup(page)).replace("\xa0", " ").strip()
+def folded_text(file: File) -> str:
+    """Calendars and contacts wrap their lines by bytes, at times in the middle of a letter."""
+    with file.binary() as stream:
+        mended = _FOLD_IN_LETTER.sub(b"", stream.read())
+    return replace(file, name=PurePosixPath(), opener=partial(io.BytesIO, mended)).whole_text()
 
 
 def labelled(*fields: tuple[str, object]) -> str:

@@ -7,12 +7,11 @@ from munin_py.features.transfer.faults import Unreadable
 from munin_py.features.transfer.formats._conversations import EXTERNAL
 from munin_py.features.transfer.formats._documents import (
     Identities,
-    as_markdown,
     attachment,
     labelled,
     paragraphs,
-    parse_html,
 )
+from munin_py.features.transfer.formats._html import as_markdown, box, parse_html, take_out_hidden
 from munin_py.features.transfer.items import Format, Item, Skipped
 from munin_py.features.transfer.notes import Note
 from munin_py.features.transfer.source import File
@@ -44,10 +43,13 @@ def _note(
         yield Skipped(place, f"The note's date cannot be read. {error.message}")
         return
     page = parse_html(note.findtext("content", ""))
-    for box in page.find_all("en-todo"):
-        box.insert_before(_box(box.get("checked") == "true"))
+    take_out_hidden(page)  # Evernote hides only its own settings
+    for placeholder in page.select('div[style*="--en-task-group:true"]'):
+        placeholder.extract()
+    for todo in page.find_all("en-todo"):
+        todo.insert_before(box(todo.get("checked") == "true"))
     for line in page.select('li[style*="--en-checked"]'):
-        line.insert(0, _box("--en-checked:true" in str(line["style"])))
+        (line.find("div") or line).insert(0, box("--en-checked:true" in str(line["style"])))
     for code in page.select('div[style*="-en-codeblock:true"]'):
         code.name = "pre"
         code.string = "\n".join(line.get_text() for line in code.children)
@@ -55,7 +57,7 @@ def _note(
         locked.extract()
         yield Skipped(place, "Part of the note is encrypted.")
     tasks = (
-        f"- {_box(task.findtext('taskStatus') == 'completed')}{task.findtext('title', '')}"
+        f"- {box(task.findtext('taskStatus') == 'completed')}{task.findtext('title', '')}"
         for task in note.iterfind("task")
     )
     source = note.findtext("note-attributes/source-url")
@@ -78,10 +80,6 @@ def _note(
     )
     for resource in note.iterfind("resource"):
         yield attachment(place, resource.findtext("resource-attributes/file-name"))
-
-
-def _box(is_ticked: bool) -> str:
-    return "[x] " if is_ticked else "[ ] "
 
 
 FORMAT = Format("evernote", lambda file: file.suffix == ".enex", read)

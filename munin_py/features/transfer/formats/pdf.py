@@ -1,7 +1,7 @@
 """PDF files, one entry a page, so that a hit says where to look."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
 from typing import Any
@@ -30,6 +30,7 @@ def read(file: File) -> Iterator[Item]:
                 raise Unreadable(LOCKED) from None
             raise
         with closing(pdf):
+            pdf.init_forms()
             yield from _pages(file, pdf)
 
 
@@ -39,7 +40,8 @@ def _pages(file: File, pdf: Any) -> Iterator[Item]:
     for number in range(1, len(pdf) + 1):
         file.position = file.size * number // len(pdf)
         with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as layer:
-            text = _NOT_TEXT.sub("", paragraphs(layer.get_text_range(), *_typed_on(page))).strip()
+            typed = dict.fromkeys(_typed_on(page, pdf.formenv))  # each button of a choice says it
+            text = _NOT_TEXT.sub("", paragraphs(layer.get_text_range(), *typed)).strip()
         if not text:
             blank.append(Skipped(f"page {number}", "The page is blank, or a picture with no text."))
             continue
@@ -62,7 +64,7 @@ def _pages(file: File, pdf: Any) -> Iterator[Item]:
         yield attachment("", pdf.get_attachment(number).get_name())
 
 
-def _typed_on(page: Any) -> Iterator[str]:
+def _typed_on(page: Any, form: Any) -> Iterator[str]:
     """Comments, and what was filled in on a form. They are not part of the page's text."""
     from pypdfium2 import raw
 
@@ -70,22 +72,35 @@ def _typed_on(page: Any) -> Iterator[str]:
         mark = raw.FPDFPage_GetAnnot(page, number)
         try:
             kind = raw.FPDFAnnot_GetSubtype(mark)
-            if kind == raw.FPDF_ANNOT_WIDGET and (value := _value(mark, b"V")) not in ("", "Off"):
-                yield f"{_value(mark, b'T') or 'Filled in'}: {value}"
+            if raw.FPDFAnnot_GetFlags(mark) & raw.FPDF_ANNOT_FLAG_HIDDEN:
+                continue
+            if kind == raw.FPDF_ANNOT_WIDGET:
+                yield _filled_in(mark, form)
             elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-                yield _value(mark, b"Contents")
+                yield _text(raw.FPDFAnnot_GetStringValue, mark, b"Contents")
         finally:
             raw.FPDFPage_CloseAnnot(mark)
 
 
-def _value(mark: Any, name: bytes) -> str:
-    import ctypes
-
+def _filled_in(mark: Any, form: Any) -> str:
+    """A choice, or a field that is shown twice, has its name and value only in the form."""
     from pypdfium2 import raw
 
-    size = raw.FPDFAnnot_GetStringValue(mark, name, None, 0)
+    def field(of_form: Callable[..., int], own: bytes) -> str:
+        return _text(of_form, form, mark) or _text(raw.FPDFAnnot_GetStringValue, mark, own)
+
+    value = field(raw.FPDFAnnot_GetFormFieldValue, b"V")
+    label = field(raw.FPDFAnnot_GetFormFieldAlternateName, b"TU")
+    name = label or field(raw.FPDFAnnot_GetFormFieldName, b"T") or "Filled in"
+    return "" if value in ("", "Off") else f"{name.rstrip(': ')}: {value}"
+
+
+def _text(getter: Callable[..., int], *asked: object) -> str:
+    import ctypes
+
+    size = getter(*asked, None, 0)
     buffer = (ctypes.c_ushort * (size // 2))()
-    raw.FPDFAnnot_GetStringValue(mark, name, buffer, size)
+    getter(*asked, buffer, size)
     return bytes(buffer)[:-2].decode("utf-16-le", errors="replace").replace("\r", "\n")
 
 

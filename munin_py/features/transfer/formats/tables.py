@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice, zip_longest
 
 from munin_py.core.memory.entry import ROW_TAG
@@ -19,7 +20,8 @@ from munin_py.features.transfer.tidying import slug
 from munin_py.ground.errors import Invalid
 from munin_py.ground.text.date_fields import read_date
 
-DELIMITERS = ",;\t|"
+# Where two fit as well, the first is taken: a comma may be part of a number.
+DELIMITERS = "\t;,|"
 ROWS_EXAMINED = 30
 LONGEST_HEADING = 80
 # What a column is for, by its heading in small letters without spaces.
@@ -37,11 +39,20 @@ Row = tuple[int, list[str]]
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    stream, line = io.StringIO(text), 0
+    while (start := stream.tell()) < len(text):
+        reader = read(stream, strict=True)
+        try:
+            cells = next(reader)
+            line += reader.line_num
+        except csv.Error:  # a stray quote must not draw the rows below into its cell
+            stream.seek(start)
+            cells = next(read([stream.readline()]))
+            line += 1
         filled = [cell.strip() for cell in cells]
         if any(filled):
-            yield reader.line_num, filled
+            yield line, filled
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:
@@ -60,12 +71,39 @@ def _layout(text: str) -> tuple[str, Row | None]:
     rows = tried[delimiter][bool(hint) :]
     if rows and len(rows[0][1]) == 1 and rows[0][1][0].lower() in TEXT:
         return "\0", rows[0]  # one column, whose commas are part of the text
-    fullest = max((sum(map(bool, cells)) for _, cells in rows), default=0)
-    first = next((row for row in rows if sum(map(bool, row[1])) > min(fullest / 2, 2)), None)
-    if first is None or fullest == 1 or (len(rows) == 1 and _column(first[1], TEXT) is None):
-        return delimiter, None
-    is_data = _FIGURE.fullmatch(first[1][0]) or max(map(len, first[1])) > LONGEST_HEADING
-    return delimiter, None if is_data else first
+    return delimiter, _headings(rows)
+
+
+def _headings(rows: list[Row]) -> Row | None:
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    fullest = max(filled, default=0)
+    if fullest <= 1:
+        return None
+    at = next(number for number, count in enumerate(filled) if count > min(fullest / 2, 2))
+    widest = filled.index(fullest)
+    if _figures(rows[at][1]) and not _figures(rows[widest][1]) and widest < len(rows) - 1:
+        at = widest  # a bank writes the account and the period above its table
+    cells, below = rows[at][1], [cells for _, cells in rows[at + 1 :]]
+    if _column(cells, TEXT) is not None:
+        return rows[at]
+    is_named = _column(cells, TITLE + DATED) is not None
+    # A form's headings are its questions, which may be long.
+    is_prose = any(len(cell) > LONGEST_HEADING and not cell.endswith("?") for cell in cells)
+    is_data = _FIGURE.fullmatch(cells[0]) or (not is_named and (is_prose or _is_like(cells, below)))
+    return None if is_data or not below else rows[at]
+
+
+def _figures(cells: list[str]) -> list[int]:
+    return [number for number, cell in enumerate(cells) if _FIGURE.fullmatch(cell)]
+
+
+def _is_like(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether its only figure is one like those under it. Headings such as years come in a run."""
+    figures = _figures(cells)
+    if len(figures) != 1 or re.fullmatch(r"(?:19|20)\d\d", cells[figures[0]]):
+        return False
+    first, *others = (re.sub(r"\d+", "0", _cell(row, figures[0])) for row in [cells, *below])
+    return first in others
 
 
 def _column(headings: list[str], names: tuple[str, ...]) -> int | None:
@@ -98,6 +136,7 @@ def read(file: File, pages: Container[str] = ()) -> Iterator[Item]:
     body, title, tags, dated = (_column(headings, names) for names in (TEXT, TITLE, TAGS, DATED))
     taken = {body, tags, _column(headings, WRITTEN)}
     day_first = _day_first(_cell(cells, dated) for _, cells in _rows(text, delimiter))
+    seen = Counter[int]()
     for line, cells in _rows(text, delimiter):
         place = f"line {line}"
         if line < header_line:
@@ -121,15 +160,22 @@ def read(file: File, pages: Container[str] = ()) -> Iterator[Item]:
             if number not in taken
         ]
         labels = [tag for tag in re.split("[,;|]", _cell(cells, tags)) if tag.strip()]
-        yield Note(
-            place,
-            str(created),
+        content = (
             paragraphs(_cell(cells, body), labelled(*fields))
             if headings
-            else ", ".join(filter(None, cells)),
+            else ", ".join(filter(None, cells))
+        )
+        # Two doses or two fares on one day are two rows.
+        seen[said := hash((created, content))] += 1
+        # Often only the file's name says whose figures these are.
+        of_row = [ROW_TAG, f"document:{file.name.name}"]
+        yield Note(
+            place,
+            f"{created}/{seen[said]}" if seen[said] > 1 else str(created),
+            content,
             _cell(cells, title) or None,
             file.name.parent.parts,
-            tags=labels if _cell(cells, body) and created else [ROW_TAG, *labels],
+            tags=labels if _cell(cells, body) and created else [*of_row, *labels],
             created=created,
             kind="rows",
         )

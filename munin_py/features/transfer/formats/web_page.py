@@ -7,12 +7,13 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from munin_py.features.transfer.formats._documents import (
+from munin_py.features.transfer.formats._documents import document, labelled, paragraphs
+from munin_py.features.transfer.formats._html import (
     as_markdown,
-    document,
-    labelled,
-    paragraphs,
+    decoded,
+    garbled,
     parse_html,
+    take_out_hidden,
 )
 from munin_py.features.transfer.items import Format, Item, Skipped
 from munin_py.features.transfer.source import File
@@ -22,7 +23,7 @@ PACKED = (".mhtml", ".mht")
 
 
 def read(file: File) -> Iterator[Item]:
-    address = None
+    address = charset = None
     with file.binary() as stream:
         html = stream.read()
     if file.suffix in PACKED:
@@ -30,8 +31,8 @@ def read(file: File) -> Iterator[Item]:
         main = next(part for part in whole.walk() if part.get_content_type() == "text/html")
         address, packed = main["Content-Location"], main.get_payload(decode=True)
         assert isinstance(packed, bytes)
-        html = packed
-    page = parse_html(html)
+        html, charset = packed, main.get_content_charset()
+    page = parse_html(decoded(html, charset, is_html=True))
     title = " ".join(page.title.get_text().split()) if page.title else ""
     if canonical := page.find("link", rel="canonical"):
         address = canonical.get("href")
@@ -42,7 +43,9 @@ def read(file: File) -> Iterator[Item]:
     for menu in page.find_all("nav"):
         menu.extract()
         yield Skipped("", "A web page's menus are not imported.", expected=True)
+    yield from take_out_hidden(page)
     text = as_markdown(page)
+    yield from garbled(text)
     heading = f"# {title}" if title and title not in text[: len(title) + 200] else None
     whole_text = paragraphs(heading, labelled(("Address", address)), text) if text else ""
     yield document(file, whole_text, published, None)
