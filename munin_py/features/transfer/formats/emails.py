@@ -5,7 +5,7 @@ import email.policy
 import re
 from collections.abc import Iterator
 from datetime import UTC
-from email.headerregistry import HeaderRegistry, UnstructuredHeader
+from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
 from typing import Any
 
@@ -26,12 +26,12 @@ HEADERS = ("Subject", "From", "To", "Cc", "Date")
 _SOFT_BREAK = re.compile(r"(?<!^--) \r?\n(?![>\r\n])", re.MULTILINE)
 
 
-def _policy() -> email.policy.EmailPolicy:
+def _policy() -> Any:
     """Addresses and ids are read as text, since their parser fails on some that are in use."""
     headers = HeaderRegistry()
     for name in ("from", "to", "cc", "message-id"):
-        headers.map_to_type(name, UnstructuredHeader)
-    return email.policy.EmailPolicy(header_factory=headers)
+        del headers.registry[name]
+    return email.policy.default.clone(header_factory=headers)
 
 
 def read(file: File) -> Iterator[Item]:
