@@ -39,7 +39,7 @@ def ids_of(reader: Reader, entry_id: str) -> list[str]:
 
 def judge_own(reader: Reader, file: File, entry: Entry | None, base: str) -> Edit:
     """A note that the person made. An empty one is not an entry yet."""
-    note = read_own(file)
+    note = read_own(file, entry)
     if note.content or note.tags or note.created:
         draft = draft_of(reader, file, note, entry)
         return _change(reader, entry, draft, base) if entry else Edit(_rehearsed(reader, draft))

@@ -77,7 +77,9 @@ def letters(name: str) -> str:
     return re.sub(r"[-_ ]", "", name).lower()
 
 
-def read_markdown(text: str, path: str, day_format: str | None = None) -> Markdown:
+def read_markdown(
+    text: str, path: str, day_format: str | None = None, saved: datetime | None = None
+) -> Markdown:
     """Refuses nothing: what cannot be understood stays in the text, with a notice."""
     try:
         page = read_page(text)
@@ -89,6 +91,8 @@ def read_markdown(text: str, path: str, day_format: str | None = None) -> Markdo
     known = Page({letters(name): value for name, value in front.items()}, "")
     note.title = known.text("title")
     used = {*_read_dates(note, known, path, day_format), *_read_tags(note, known)}
+    if saved and note.created and not note.day and note.created.date() > saved.date():
+        used.discard("date")  # it is the day of something planned, and not when this was written
     used |= {name for name in ("title", "permalink") if known.text(name)}
     note.properties = {
         name: line

@@ -27,6 +27,7 @@ from munin_py.ground.text.names import MAX_NAME, clean_key, clean_namespace
 R = TypeVar("R", bound=Reader)
 ROOM_FOR_TAGS = MAX_TAGS - 1  # one is for the file's name
 MORE_TAGS = "More tags"
+_DATE_LINE = re.compile("^date: ", re.IGNORECASE | re.MULTILINE)
 
 
 def without_ceiling(reader: R) -> R:
@@ -34,8 +35,11 @@ def without_ceiling(reader: R) -> R:
     return reader.acting_as(worker(reader.caller.principal))
 
 
-def read_own(file: File) -> Markdown:
-    note = read_markdown(decoded(file.data), file.path, file.day_format)
+def read_own(file: File, entry: Entry | None = None) -> Markdown:
+    # A day that was ahead when the note came in stays a line of its entry.
+    holds_day = entry and _DATE_LINE.search(entry.content)
+    saved = datetime.fromtimestamp(0 if holds_day else file.saved_at, UTC)
+    note = read_markdown(decoded(file.data), file.path, file.day_format, saved)
     front = note.page.front
     if ID in front:  # it began as a copy of one of Munin's notes
         note.page = Page({n: v for n, v in front.items() if n not in FIELDS}, note.page.body)
@@ -98,7 +102,7 @@ def _first_draft(reader: Reader, file: File, note: Markdown) -> Draft:
 
 def rewritten(file: File, entry: Entry, zone: tzinfo) -> bytes:
     """A note with the changes that someone else made to its entry, and no others."""
-    note = read_own(file)
+    note = read_own(file, entry)
     body, changes = _split(trimmed(entry.content), note)
     if not note.content and body == f"# {file.name}":
         body = ""

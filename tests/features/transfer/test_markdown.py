@@ -70,3 +70,11 @@ async def test_trash_and_templates_stay_out(here, folder):
     await here.bring(folder(files))
 
     assert [(row["key"], row["created_at"]) for row in here.rows()] == [("kept", MARCH_5)]
+
+
+async def test_a_date_that_lies_ahead_stays_in_the_text(here, folder):
+    notes = {"a.md": "---\ndate: 2090-06-20\n---\nVet", "b.md": "---\ndate: 2020-06-20\n---\nWent"}
+
+    await here.bring(folder(notes))
+
+    assert here.live() == ["Went", "date: 2090-06-20\n\nVet"]

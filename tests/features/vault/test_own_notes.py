@@ -1,6 +1,7 @@
 """The vault in a folder of notes that someone already has."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -249,3 +250,19 @@ async def test_a_forgotten_note_does_not_come_back(vault, munin, moved):
     await vault.sync()
 
     assert (await texts(vault), vault.paths(), vault.kept()) == ({}, [ROOF], [])
+
+
+async def test_the_day_of_an_appointment_is_kept_also_once_it_has_passed(vault):
+    vault.save("Dentist.md", "---\ndate: 2031-02-03\n---\nCheck-up\n")
+    await vault.sync()
+    assert await texts(vault) == {"Dentist": "date: 2031-02-03\n\nCheck-up"}
+
+    vault.edit("Dentist.md", "Check-up", "Went")
+    os.utime(vault.root / "Dentist.md", (2e9, 2e9))
+    await vault.sync()
+    assert await texts(vault) == {"Dentist": "date: 2031-02-03\n\nWent"}
+
+    await vault.write("date: 2031-02-03\n\nNo holes", key="Dentist", namespace="notes")
+    await vault.sync()
+
+    assert vault.text("Dentist.md") == "---\ndate: 2031-02-03\n---\nNo holes\n"

@@ -68,7 +68,7 @@ def passes_over(file: File) -> str | None:
 def read(file: File) -> Iterator[Item]:
     is_bundled = file.name.parent.suffix == BUNDLE and file.name.stem == "text"
     name = file.name.parent if is_bundled else file.name
-    note = read_markdown(file.whole_text(), str(name), _editor(file).day_format)
+    note = read_markdown(file.whole_text(), str(name), _editor(file).day_format, file.modified)
     bear = _bear(file)
     with suppress(Invalid):
         note.created = note.created or read_date(str(bear.get("creationDate") or ""))
