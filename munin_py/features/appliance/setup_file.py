@@ -18,7 +18,8 @@ BLANK = Path(__file__).with_name("munin-setup.txt")
 # Windows hides a name's ending, so people type it a second time or leave it out.
 NAMES = ("munin-setup.txt", "munin-setup.txt.txt", "munin-setup")
 MAX_BYTES = 65_536
-QUOTES = (('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’"))
+# An editor turns quotes into those of its language.
+QUOTES = ('""', "''", "“”", "‘’", "””", "’’", "„“", "„”", "‚‘", "«»", "»«")
 # "Flat #2" is a name, so a comment needs a space after its sign, or two before it.
 COMMENT = re.compile(r"\s#(?:\s|$)|(?<=\S)(?:\s\s++|\t)#")
 # Spaces and invisible marks that come along from web pages and word processors.
@@ -105,7 +106,7 @@ def _values(text: str) -> dict[str, str]:
 
 def _value(typed: str) -> str:
     """What stands in quotes is taken exactly as it is."""
-    for opening, closing in QUOTES:
+    for opening, closing in map(tuple, QUOTES):
         if quoted := re.fullmatch(rf"{opening}(.*?){closing}(?:\s++#.*)?", typed.strip()):
             return quoted[1]
     plain = COMMENT.split(typed.translate(PASTED), maxsplit=1)[0]

@@ -57,6 +57,7 @@ async def test_the_memory_limit_follows_the_profile(board, monkeypatch, profile,
         WIFI.replace("\n", " # as on the router\n").encode() + b"new_password = # none yet",
         WIFI.replace("\n", "\u200b  #ours\n").replace(" ", "\u00a0").encode(),
         ' WiFi Name: “Gården” \n\nWIFI-PASSWORD="a#b=c:d e\\f"\nwifi_country\t=\tse'.encode(),
+        "wifi_name = ”Gården”\nwifi_password = „a#b=c:d e\\f“\nwifi_country = «SE»".encode(),
     ],
 )
 async def test_wifi_is_joined_however_the_file_was_saved(board, saved):
