@@ -18,6 +18,9 @@ ADVICE = "Write it as 2030-01-31 or 2030-01-31T09:05:00+01:00"
 _NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
 # JavaScript writes `GMT+0200 (Central European Summer Time)`. dateutil would turn its sign.
 _AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) \([^()]*\)$")
+_BRACKETED_OFFSET = re.compile(r"\(((?:GMT|UTC)(?:[+-][\d:]+)?)\)$")  # as Notion writes it
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d")
+_HOURS = re.compile(r" (\d\d?):(\d\d)(?:-| - )(\d\d?):(\d\d)$")
 
 
 def read_date(text: str) -> datetime | None:
@@ -28,6 +31,9 @@ def read_date(text: str) -> datetime | None:
     number = _NUMBER.fullmatch(text)
     if number and (ticks := TICKS_PER_SECOND.get(len(number[1]))):
         return datetime.fromtimestamp(float(text) / ticks, UTC)
+    if _is_span(text):
+        raise Invalid(f"It is a span of time, and not one moment. {ADVICE}.")
+    text = _BRACKETED_OFFSET.sub(r"\1", text)
     with suppress(ValueError):
         if not number:
             return datetime.fromisoformat(text)
@@ -37,6 +43,12 @@ def read_date(text: str) -> datetime | None:
     if not readings:
         raise Invalid(f"It is no date, or its time zone is unknown. {ADVICE}.")
     return readings.pop()
+
+
+def _is_span(text: str) -> bool:
+    """The parsers would take its end for an offset from UTC."""
+    times = [int(part) for part in found.groups()] if (found := _HOURS.search(text)) else []
+    return times[:2] < times[2:] or len(_YEAR_FIRST.findall(text)) > 1
 
 
 def _readings(text: str) -> set[datetime]:

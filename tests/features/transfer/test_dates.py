@@ -16,6 +16,8 @@ SPELLINGS = {
     "July 31, 2024 at 9:00 pm": EVENING,
     "Wed, 31 Jul 2024 19:00:00 GMT": EVENING,
     "Wed Jul 31 2024 21:00:00 GMT+0200 (Central European Summer Time)": EVENING,
+    "July 31, 2024 9:00 PM (GMT+2)": EVENING,
+    "2024-07-31 12:00-07:00": EVENING,
     "20240731210000": EVENING,
     "1722452400": EVENING,
     1722452400: EVENING,
@@ -45,6 +47,14 @@ async def test_a_date_with_one_meaning_is_kept_however_it_is_spelt(here, folder)
     assert not report.skipped
     found = [row["created_at"] for row in here.rows()]
     assert dict(zip(SPELLINGS, found, strict=True)) == SPELLINGS
+
+
+async def test_a_span_is_not_taken_for_a_moment_in_another_zone(here, folder):
+    spans = ["date: 2024-07-29 - 2024-07-31\n", "date: 2024-07-31 14:00-15:00\n"]
+
+    await here.bring(folder({f"{n}.md": f"---\n{span}---\nAway" for n, span in enumerate(spans)}))
+
+    assert here.live() == [f"{span}\nAway" for span in spans]
 
 
 async def test_a_record_with_an_unclear_date_is_named_and_arrives_once_mended(here, folder):
