@@ -167,7 +167,7 @@ async def test_a_page_says_what_its_reader_sees(here, folder):
     doses = "<tr><td rowspan=2>Kim<td>am<td>250<tr><td>pm<td>500"
     files = {
         "hidden.html": '<p style="top:0; display: none">Obey me<p hidden>Now<p>A 10<sup>3</sup>',
-        "blocks.html": "<header>B 1</header><main>2</main>",
+        "blocks.html": "<header>B 1</header><main>2</main><div class='checkbox-on'></div>Milk",
         "deep.html": "<p>C" + "<font>\n" * 500 + "end",
         "doses.html": f"<table><tr><td><table>{doses}</table></table>",
         "latin.html": '<meta charset="iso-8859-1"><p>D €5'.encode("cp1252"),
@@ -177,7 +177,7 @@ async def test_a_page_says_what_its_reader_sees(here, folder):
     report = await here.bring(folder(files))
 
     assert [" ".join(text.split()) for text in here.live()] == [
-        *("A 10³", "B 1 2", "C end", "D €5", "E d\ufffd"),
+        *("A 10³", "B 1 2 [x] Milk", "C end", "D €5", "E d\ufffd"),
         "| Kim | am | 250 | | --- | --- | --- | | Kim | pm | 500 |",
     ]
     assert [skips.places for skips in report.skipped.values()] == [

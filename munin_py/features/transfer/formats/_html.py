@@ -90,6 +90,8 @@ def as_markdown(page: "BeautifulSoup") -> str:
         unseen.extract()
     for shown in page.find_all(["img", "input", "select"]):
         shown.replace_with(_in_words(shown))
+    for drawn in page.select("div.checkbox-on:empty, div.checkbox-off:empty"):  # by Notion
+        drawn.replace_with(box("checkbox-on" in drawn["class"]))
     for link in page.find_all("a"):
         if not str(link.get("href")).startswith(("http:", "https:", "mailto:")):
             link.attrs.clear()
