@@ -50,7 +50,7 @@ class Taken:
     def survey(self, db: Connection, namespace: str, file: File) -> None:
         if (namespace, file.archive) not in self.surveyed:
             self.surveyed.add((namespace, file.archive))
-            sources = {file.source, _plain(file.source)}
+            sources = {file.source, plain_name(file.source)}
             marks = (part_mark(namespace, s, str(n), 0) for n in file.listing for s in sources)
             self.listed.update(version[0] for mark in marks if (version := version_of(db, mark)))
 
@@ -102,7 +102,7 @@ class Filed:
         if not file.is_upload and file.archive is None:
             return file.source
         best, best_share, forgotten = None, 0.5, None
-        for name in dict.fromkeys([file.source, _plain(file.source)]):
+        for name in dict.fromkeys([file.source, plain_name(file.source)]):
             # Namesakes are kept as the sources notes.md, notes.md/2, notes.md/3 and so on.
             for number in count(1):
                 source = name if number == 1 else f"{name}/{number}"
@@ -160,7 +160,7 @@ class Filed:
         return entry_id not in self.taken.met and entry_id not in self.taken.listed
 
 
-def _plain(source: str) -> str:
+def plain_name(source: str) -> str:
     folder, slash, name = source.rpartition("/")
     return folder + slash + _COPY.sub("", name)
 

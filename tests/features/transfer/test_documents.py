@@ -293,6 +293,14 @@ async def test_an_event_moves_back_in_a_calendar_that_dates_only_its_export(here
     assert here.live() == ["Dentist: 2030-06-18 09:00"]
 
 
+async def test_an_older_export_does_not_move_an_event_back(here, folder):
+    for changed, day in ("10", 21), ("01", 18):
+        event = f"{DENTIST}\nLAST-MODIFIED:203006{changed}T090000Z\nDTSTART:203006{day}T090000"
+        await here.bring(folder({"family.ics": calendar(event)}))
+
+    assert here.live() == ["Dentist: 2030-06-21 09:00"]
+
+
 async def test_a_series_falls_on_its_own_days(here, owner, folder):
     weeks_off = (date(2027, 6, 1) + timedelta(weeks=week) for week in range(160))
     events = calendar(
@@ -446,6 +454,14 @@ async def test_equal_rows_are_both_kept_and_found_by_their_files_name(here, owne
 
     found = await owner.call("memory_query", query="Kim's paracetamol")
     assert len(found["results"]) == len(here.live()) == 2
+
+
+async def test_an_equal_row_is_kept_from_another_table_but_not_from_a_later_export(here, folder):
+    names = ("kim 2030-01.csv", "elsa.csv", "Kim 2030-02 copy.csv")
+
+    await here.bring(folder(dict.fromkeys(names, "Date,kg\n2030-01-01,25\n")))
+
+    assert len(here.live()) == 2
 
 
 async def test_keep_gives_each_note_once_and_not_the_trash(here, folder):

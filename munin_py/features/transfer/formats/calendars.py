@@ -89,6 +89,8 @@ class Event:
             created=created,
             updated=changed or exported,
             revisable_in=SOURCE if self.identity else None,
+            # Moving one day of a series changes its text, but not always its date.
+            only_if_newer=bool(changed) and not self.moved,
         ).store(writer, destination)
 
     def _status(self) -> str:

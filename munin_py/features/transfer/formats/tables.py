@@ -14,6 +14,7 @@ from munin_py.features.transfer.faults import Unreadable
 from munin_py.features.transfer.formats._documents import labelled, paragraphs
 from munin_py.features.transfer.items import Format, Item, Skipped
 from munin_py.features.transfer.json_text import MAX_RECORD
+from munin_py.features.transfer.namesakes import plain_name
 from munin_py.features.transfer.notes import Note
 from munin_py.features.transfer.source import File
 from munin_py.features.transfer.tidying import slug
@@ -137,6 +138,8 @@ def read(file: File, pages: Container[str] = ()) -> Iterator[Item]:
     taken = {body, tags, _column(headings, WRITTEN)}
     day_first = _day_first(_cell(cells, dated) for _, cells in _rows(text, delimiter))
     seen = Counter[int]()
+    # Statements for two months may overlap, while two children's tables may have equal rows.
+    table = re.sub(r"[\W\d_]", "", plain_name(file.name.name).rpartition(".")[0].lower())
     for line, cells in _rows(text, delimiter):
         place = f"line {line}"
         if line < header_line:
@@ -169,13 +172,14 @@ def read(file: File, pages: Container[str] = ()) -> Iterator[Item]:
         seen[said := hash((created, content))] += 1
         # Often only the file's name says whose figures these are.
         of_row = [ROW_TAG, f"document:{file.name.name}"]
+        is_a_note = _cell(cells, body) and created
         yield Note(
             place,
-            f"{created}/{seen[said]}" if seen[said] > 1 else str(created),
+            f"{'' if is_a_note else table}/{created}/{seen[said]}",
             content,
             _cell(cells, title) or None,
             file.name.parent.parts,
-            tags=labels if _cell(cells, body) and created else [*of_row, *labels],
+            tags=labels if is_a_note else [*of_row, *labels],
             created=created,
             kind="rows",
         )
