@@ -37,6 +37,7 @@ from munin_py.features.transfer.imported_items import (
     moved_to,
     remember,
     remember_erasure,
+    was_erased,
     was_forgotten,
 )
 from munin_py.features.transfer.purge import purge_principal
@@ -190,6 +191,8 @@ def _forgettings(writer: Writer, old: Connection) -> int:
             expired.add(entry_id)
         is_suspect = entry_id not in expired and destination_of(namespace) in places
         is_erased = bool(erased) and forgetting_mark(entry_id) in erased
+        if entry_id in expired and _was_erased_after_moving(old, entry_id):
+            gone.add(entry_id)
         if not is_erased and not (is_suspect and was_forgotten(old, entry_id)):
             continue
         stays = old.execute("SELECT 1 FROM entries WHERE id = ?", (entry_id,)).get
@@ -208,17 +211,30 @@ def _forgettings(writer: Writer, old: Connection) -> int:
     return len(gone)
 
 
+def _was_erased_after_moving(old: Connection, entry_id: str) -> bool:
+    moved = moved_to(old, entry_id)
+    return moved is not None and was_erased(old, moved)
+
+
 def _follow_move(writer: Writer, old: Connection, entry: Entry) -> set[str]:
     """A note that was made private is made so again. Gives the ids that were only moved."""
-    now_at = "SELECT namespace, key, level, created_at FROM entries WHERE id = ?"
-    if not (found := old.execute(now_at, (moved_to(old, entry.id),)).get):
+    # If it has left the bin since, the history still says where it was.
+    now_at = """
+        SELECT namespace, key, level, created_at FROM entries WHERE id = ?1
+        UNION ALL SELECT namespace, key, level, at FROM changes WHERE entry_id = ?1 LIMIT 1
+    """
+    moved = moved_to(old, entry.id)
+    found = moved and not was_erased(old, moved) and old.execute(now_at, (moved,)).get
+    if not found:
         return set()
     namespace, key, level, moved_at = found
     ids = {member.id for member in lineage(writer.db, entry)}
     if is_shared(entry.namespace) and not is_shared(namespace):
         # At the time of the move, since the clock may not be set yet.
         author = replace(writer, caller=replace(RESTORER, principal=entry.owner), now=moved_at)
-        make_private(author, entry, Place(namespace, Level(level)), entry.key and key)
+        make_private(
+            author, entry, Place(namespace, Level(level)), entry.key and (key or entry.key)
+        )
     return ids
 
 

@@ -157,14 +157,15 @@ async def test_a_history_cursor_goes_on_and_what_was_not_carried_is_said(
         assert new["id"] in [row["entry_id"] for row in since["entries"]]
 
 
+def move(writer, entry_id):
+    entry = writer.entry(entry_id)
+    how = make_private if is_shared(entry.namespace) else share
+    return how(writer, entry, other_place(writer, entry), entry.key).id
+
+
 @pytest.mark.parametrize("key", ["party", None])
 @pytest.mark.parametrize("moves", [1, 2, 3])
 async def test_a_note_made_private_since_is_neither_lost_nor_shared(start, back_up, key, moves):
-    def move(writer, entry_id):
-        entry = writer.entry(entry_id)
-        how = make_private if is_shared(entry.namespace) else share
-        return how(writer, entry, other_place(writer, entry), entry.key).id
-
     async def finds(client):
         return len((await client.call("memory_query", query="zeppelin"))["results"])
 
@@ -185,3 +186,27 @@ async def test_a_note_made_private_since_is_neither_lost_nor_shared(start, back_
     async with start() as munin:
         sam = await munin.token_for("sam")
         assert (await finds(munin.owner), await finds(sam)) == (1, moves == 2)
+
+
+async def test_a_moved_note_returns_unless_it_was_forgotten(start, back_up, clock):
+    """Once the bin has emptied, only the record of the move ties it to the backup's entry."""
+    async with start() as munin:
+        owner, mine = munin.owner, {"namespace": "me/notes"}
+        wrong = await owner.call("memory_log", **mine, content="A zeppelin")
+        same = {"supersedes": wrong["id"], "expected_updated_at": wrong["timestamp"]}
+        notes = [
+            await owner.call("memory_log", **mine, content="Two zeppelins", **same),
+            await owner.call("memory_write", namespace="shared/a", key="b", content="My zeppelin"),
+        ]
+        backup = await back_up()
+        shared, private = [await munin.memory.write(local_owner("a"), move, n["id"]) for n in notes]
+        await owner.delete(id=private)
+        clock.advance(days=31)
+        await munin.run_job("empty_bin")
+        await owner.delete(id=shared, forever=True)
+
+    await admin_json("restore", backup, "--yes")
+
+    async with start() as munin:
+        hits = (await munin.owner.call("memory_query", query="zeppelin"))["results"]
+        assert [(hit["namespace"], hit["key"]) for hit in hits] == [("me/a", "b")]
