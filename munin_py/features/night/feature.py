@@ -5,7 +5,12 @@ from munin_py.core.memory.features import Feature, Job
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader
 from munin_py.features.night.material import NIGHT, agenda
-from munin_py.features.night.merges import end_lapsed_merges, lapsed_merges, reconsider_merges
+from munin_py.features.night.merges import (
+    end_lapsed_merges,
+    end_merges_of_moved,
+    lapsed_merges,
+    reconsider_merges,
+)
 from munin_py.features.night.records import (
     erase_findings,
     morning_news,
@@ -56,6 +61,7 @@ FEATURE = Feature(
     proposal_kinds=proposal_kinds,
     tables=[Derived("night_*")],
     followers=[reconsider_merges, note_repairs],
+    movers=[end_merges_of_moved],
     erasers=[erase_findings],
     jobs=[Job("night", _run, nightly)],
     checks=[problems],

@@ -66,6 +66,11 @@ def reconsider_merges(writer: Writer, change: Change) -> None:
         end_lapsed_merges(writer, entry.seq)
 
 
+def end_merges_of_moved(writer: Writer, old: Entry, new: Entry) -> None:
+    """The graph has handed the links to the new entry by now."""
+    end_lapsed_merges(writer, new.seq)
+
+
 def lapsed_merges(reader: Reader, seq: int | None = None) -> list[tuple[int, int, str]]:
     """The links of the merges whose reason has gone: one entry's, or all."""
     query = f"""
@@ -96,6 +101,8 @@ def _has_lapsed(reader: Reader, origin: int, target: int, merged_at: str) -> boo
     assert duplicate and keeper
     if duplicate.valid_until != merged_at:
         return False  # someone has undone it, or made the link by hand
+    if keeper.namespace != duplicate.namespace:
+        return True  # whoever finds the one may no longer find the other
     if not keeper.is_live or keeper.valid_until not in (None, _expiry_before(reader, duplicate)):
         return True
     has_changed = max(keeper.updated_at, duplicate.updated_at) > merged_at

@@ -53,6 +53,7 @@ def note_repairs(writer: Writer, change: Change) -> None:
         return
     versions = lineage(writer.db, before) if before.supersedes else [before]
     # A synthesis is also made from the status and from itself, which move on all the time.
+    # A source that has only moved went to the bin as its successor was made: see `moved_from`.
     writer.db.execute(
         f"""
         INSERT OR IGNORE INTO night_repairs
@@ -60,7 +61,11 @@ def note_repairs(writer: Writer, change: Change) -> None:
         CROSS JOIN entries e ON e.seq = entry
         WHERE e.seq NOT IN (SELECT value FROM json_each(?2)) AND e.superseded_by IS NULL
             AND e.deleted_at IS NULL AND coalesce(e.kind, '{FACT}') = '{FACT}'
-            AND NOT (?3 AND e.key IS '{SYNTHESIS}')
+            AND iif(e.key IS '{SYNTHESIS}', NOT ?3, NOT EXISTS (
+                SELECT 1 FROM derivations d CROSS JOIN entries moved ON moved.seq = d.source
+                CROSS JOIN entries binned ON binned.seq = ?1 WHERE d.entry = e.seq
+                AND moved.created_at = binned.deleted_at AND moved.namespace != binned.namespace
+            ))
         """,
         (before.seq, json.dumps([version.seq for version in versions]), before.key is not None),
     )

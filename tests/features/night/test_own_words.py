@@ -6,6 +6,7 @@ import pytest
 
 from munin_py.core.access.caller import local_owner
 from munin_py.core.memory.forgetting import scrub, still_holding
+from munin_py.core.memory.sharing import make_private, other_place, share
 from munin_py.features.accounts.people.workspaces import lift
 from munin_py.features.profile.lines import pin, profile
 from munin_py.features.projects.reconciling import tick_off
@@ -234,6 +235,37 @@ async def test_a_merge_lasts_only_while_the_keeper_says_it_all(owner, sleep, clo
 
     clock.advance(days=2)
     assert await keys_found(owner) == left
+
+
+async def move(munin, how, namespace, key):
+    def moving(writer):
+        entry = writer.state(namespace, key)
+        how(writer, entry, other_place(writer, entry), key)
+
+    await munin.memory.write(local_owner("admin"), moving)
+
+
+@pytest.mark.parametrize(
+    ("how", "namespace", "key"), [(make_private, "shared/shed", "first"), (share, SHED, "second")]
+)
+async def test_a_merge_ends_when_one_of_its_notes_moves(munin, owner, sleep, how, namespace, key):
+    sam = await munin.member("sam", {"shared/*": "rw"})
+    await twins(owner, namespace=namespace)
+    await approve(owner, *await sleep())
+
+    await move(munin, how, namespace, key)
+
+    assert await keys_found(sam) == ["second"]
+
+
+async def test_a_source_that_is_shared_is_not_taken_for_deleted(munin, owner, sleep):
+    note = await owner.call("memory_write", namespace=SHED, key="dad", content="Dad likes kites")
+    words = {"subject": "Dad", "predicate": "likes", "object": "kites"}
+    await owner.call("memory_fact", namespace=SHED, **words, source_id=note["id"])
+
+    await move(munin, share, SHED, "dad")
+
+    assert await sleep() == []
 
 
 async def test_a_merged_log_comes_back_with_its_date_when_the_keeper_is_corrected(owner, sleep):
