@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 from munin_py.core.access.caller import OWNER
+from munin_py.core.access.closed import private_homes
 from munin_py.core.access.principals import find_principal
 from munin_py.core.access.rules import holding_place, mailbox_of
 from munin_py.core.memory.committing import revise
@@ -87,12 +88,25 @@ def purge_principal(writer: Writer, name: str) -> Purged:
             shared.append((entry, _keep_others_text(writer, entry, name)))
     forgotten = forget(writer, erased, guarded=False, rewritten=shared)
     forgotten.lines |= own_lines
+    if home := private_homes(db).get(name):
+        _erase_folder_names(writer, home)
     db.execute("UPDATE entries SET owner = ? WHERE owner = ?", (OWNER, name))
     for table in exported_tables().values():
         if table.principal and table.name != ENTRIES:
             db.execute(f"DELETE FROM {table.name} WHERE {table.principal} = ?", (name,))
     record_event(writer, "principal_purge", name)
     return Purged(forgotten, len(shared))
+
+
+def _erase_folder_names(writer: Writer, home: str) -> None:
+    """The history of a home opens with it, to the owner's apps, to sinks and to a namesake."""
+    writer.db.execute(
+        f"""
+        UPDATE changes SET namespace = ? WHERE {Scope(home).sql()}
+        AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id)
+        """,
+        (home,),
+    )
 
 
 def _first_written_by(writer: Writer, entry: Entry, name: str) -> set[str]:

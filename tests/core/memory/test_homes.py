@@ -48,6 +48,17 @@ async def test_a_home_is_private_until_its_resident_is_purged(munin):
     assert (await add_reader_of_all(munin)).id == "scout"
 
 
+async def test_a_purge_does_not_give_away_the_names_of_private_folders(munin, owner):
+    await munin.memory.write(ADMIN, invite, "Kim")
+    kim = await munin.token_for("kim")
+    await kim.call("memory_log", namespace="users/kim/therapy", content="First session")
+
+    await munin.memory.write(ADMIN, purge_principal, "kim")
+
+    history = str(await owner.call("memory_history"))
+    assert ("users/kim" in history, "therapy" in history) == (True, False)
+
+
 async def test_a_home_is_still_private_after_moving_to_another_device(start, tmp_path):
     export, moved = tmp_path / "export.jsonl", tmp_path / "moved" / "munin.db"
     async with start() as munin:
