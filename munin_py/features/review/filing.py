@@ -231,24 +231,22 @@ def _repeating(reader: Reader, entries: Sequence[Entry]) -> list[Proposal]:
         "payload IS NOT NULL AND namespace IN (SELECT value FROM json_each(?))",
         json.dumps(list(by_namespace)),
     )
-    return [p for p in candidates if _repeats(p, by_namespace[p.namespace])]
+    is_asked = reader.caller.principal != UPKEEP.principal
+    return [p for p in candidates if _repeats(p, by_namespace[p.namespace], is_asked)]
 
 
-def _repeats(proposal: Proposal, entries: list[Entry]) -> bool:
+def _repeats(proposal: Proposal, entries: list[Entry], is_asked: bool) -> bool:
+    """What only leaves the bin takes nothing along that was proposed after its deletion."""
     payload = proposal.payload
     assert payload
+    there = [e for e in entries if e.deleted_at is None or e.deleted_at >= proposal.created_at]
+    if proposal.key is not None and any(entry.key == proposal.key for entry in there):
+        return True
     operations = (payload.original, payload.current, payload.undo or {})
     free = [v for operation in operations for k, v in operation.items() if k not in NEVER_QUOTED]
     texts = set(texts_in([payload.excerpt, *payload.reasons, *free]))
-    return any(
-        _targets(proposal, entry) or any(_overlap(text, entry.content) for text in texts)
-        for entry in entries
-    )
-
-
-def _targets(proposal: Proposal, entry: Entry) -> bool:
-    was_gone = entry.deleted_at is not None and entry.deleted_at < proposal.created_at
-    return entry.key is not None and entry.key == proposal.key and not was_gone
+    quotable = entries if is_asked else there
+    return any(_overlap(text, entry.content) for entry in quotable for text in texts)
 
 
 def _overlap(one: str, other: str) -> bool:

@@ -197,6 +197,19 @@ async def test_forgetting_a_log_erases_it_from_proposals_and_their_events(munin,
     assert (await review(owner, "approve", other))["ok"]
 
 
+async def test_emptying_the_bin_spares_a_later_proposal_of_the_same_words(munin, owner, clock):
+    log = await owner.call("memory_log", namespace=SHED, content="We decided on slate")
+    await owner.delete(id=log["id"])
+    clock.advance(days=29)
+    (proposal,) = await propose(owner, "We decided on slate after all, because it lasts.")
+
+    clock.advance(days=2)
+    await munin.run_job("empty_bin")
+
+    assert await owner.refused("memory_restore", id=log["id"]) == "not_found"
+    assert (await review(owner, "approve", proposal))["ok"]
+
+
 async def test_forgetting_a_state_erases_its_undo_snapshot(munin, owner):
     await owner.call("memory_update_status", namespace=SHED, phase=MARK)
     (proposal,) = await propose(owner, "Phase: Two")
