@@ -27,6 +27,7 @@ PROBABLE = 0.6
 # Bounds one walk. A value logged daily for ten years stays within it.
 MAX_STEPS = 5000
 PREVIEW_CHARS = 200
+MOST_COMPARED_AGAIN = 500
 
 # A guess gives way to anything said about the pair, in either direction.
 UNDECIDED = """NOT EXISTS (
@@ -238,6 +239,18 @@ def follow(writer: Writer, change: Change) -> None:
         db.execute("REPLACE INTO uncompared VALUES (:seq, 0)", values)
 
 
+def compare_again(writer: Writer, returned: Entry, since: str) -> None:
+    """What was written while an entry's text was away could not be found to replace it."""
+    if is_comparable(returned):
+        writer.db.execute(
+            """
+            REPLACE INTO uncompared SELECT seq, 0 FROM entries
+            WHERE dated_at >= ? AND kind IS NULL AND deleted_at IS NULL ORDER BY dated_at LIMIT ?
+            """,
+            (since, MOST_COMPARED_AGAIN),
+        )
+
+
 def note_lapses(writer: Writer, older: Entry) -> None:
     """What was said about an entry holds for as long as it says what it said then."""
     said = writer.db.execute(
@@ -265,7 +278,6 @@ def hand_over(writer: Writer, before: Entry, after: Entry) -> None:
         """,
         values,
     )
-    # It may now be dated after what replaced it, so this could not be guessed again.
     if _says_as_before(before, after):
         writer.db.execute(
             "UPDATE OR IGNORE replacement_guesses SET older = :after WHERE older = :before", values

@@ -35,11 +35,12 @@ def still_says(text: str, earlier: int) -> bool:
             so_far, stop = zlib.crc32(data[stop : end.start()], so_far), end.start()
             if so_far == earlier:
                 added = data[:start] + b"\n" + data[stop:]
-                return not _bears_on(added.decode(), data[start:stop].decode())
+                return not bears_on(added.decode(), data[start:stop].decode())
     return False
 
 
-def _bears_on(added: str, kept: str) -> bool:
+def bears_on(added: str, kept: str) -> bool:
+    """Whether what was added to a text may change what it says."""
     lines = [line for line in sentences(added) if not line.startswith("#")]
     new = clues_of(" ".join(lines)[-CHARACTERS_COMPARED:])
     old = clues_of(kept[:CHARACTERS_COMPARED])

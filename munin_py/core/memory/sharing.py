@@ -135,23 +135,27 @@ def _draft_at(reader: Reader, entry: Entry, place: Place, key: str | None) -> Dr
 def hand_over(writer: Writer, old: Entry, new: Entry) -> None:
     tie(writer.db, new, sources_of(writer.db, old))
     for feature in writer.memory.features:
-        for move in feature.movers:
-            move(writer, old, new)
+        for follow in feature.movers:
+            follow(writer, old, new)
 
 
 def share(writer: Writer, entry: Entry, place: Place, key: str | None) -> Entry:
     """Only what it says now is shared. Its earlier versions go to the bin, where it was."""
+    return move(writer, entry, _draft_at(writer, entry, place, key))
+
+
+def move(writer: Writer, entry: Entry, draft: Draft) -> Entry:
+    """Store the draft in the entry's stead, and put the entry in the bin."""
     # The very moment at which the other enters the bin, by which `moved_from` knows them as one.
     at = next_stamp(writer, entry.namespace, entry.key, entry)
-    draft = _draft_at(writer, entry, place, key)
-    shared = save(writer, replace(draft, written_at=at, created_at=at)).entry
+    new = save(writer, replace(draft, written_at=at, created_at=at)).entry
     moved = lineage(writer.db, entry)
     # Forgetting must still reach all that quotes it.
     for made in made_from(writer.db, moved):
-        tie(writer.db, made, [shared])
-    hand_over(writer, entry, shared)
+        tie(writer.db, made, [new])
+    hand_over(writer, entry, new)
     move_to_bin(writer, moved)
-    return shared
+    return new
 
 
 def shared_from(reader: Reader, entry: Entry) -> Entry | None:
@@ -195,7 +199,7 @@ def make_private(writer: Writer, entry: Entry, place: Place, key: str | None) ->
     # If it was shared a while ago, what it said before that is still in the bin.
     for member in (*moved_from(writer, moved), *moved) if key else ():
         for revision, version in stored_versions(db, member):
-            if revision or member.deleted_at:
+            if revision or member.deleted_at or member.seq == entry.seq:
                 insert_revision(db, replace(carried(version), seq=private.seq, deleted_at=None))
     hand_over(writer, entry, private)
     forget(writer, moved)

@@ -20,6 +20,7 @@ from munin_py.core.memory.entry import (
 )
 from munin_py.core.memory.feed import record_change
 from munin_py.core.memory.reader import Reader, Writer
+from munin_py.core.memory.replacements import compare_again
 from munin_py.ground.errors import Conflict, Denied, Invalid, NotFound
 
 _ENTRY = f"SELECT {COLUMNS} FROM entries WHERE seq = ?"
@@ -187,6 +188,8 @@ def restore_version(writer: Writer, wanted: Entry) -> Entry:
     else:
         restored = _revised(writer, current, wanted)
         commit(writer, Change("restore", current, restored))
+    if current and current.content != wanted.content:
+        compare_again(writer, restored, wanted.updated_at)
     # The version may be that of an entry which this one corrected or took the key of.
     tie(writer.db, restored, sources_of(writer.db, wanted))
     return restored
@@ -221,4 +224,5 @@ def _out_of_bin(writer: Writer, entry: Entry, wanted: Entry | None = None) -> En
         update_entry(writer.db, replace(member, deleted_at=None))
     record_change(writer, change.action, restored)
     notify(writer, change)
+    compare_again(writer, restored, head.deleted_at or writer.now)
     return restored

@@ -287,7 +287,10 @@ def _entry(
     )
     if previous:
         entry.owner, entry.kind = previous.owner, previous.kind
-        entry.occurred_at = draft.occurred_at or previous.occurred_at
+        # A corrected log tells of the same event. A record, such as a fact, has dates of its own.
+        is_event = previous.key is None and not previous.kind
+        kept = previous.dated_at if is_event else previous.occurred_at
+        entry.occurred_at = draft.occurred_at or kept
         if draft.valid_until is KEEP:
             entry.valid_until = previous.valid_until
         if not draft.supersedes:

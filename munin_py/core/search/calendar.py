@@ -17,6 +17,7 @@ from munin_py.core.memory.entry import (
     lineage,
     stored_entry,
 )
+from munin_py.core.memory.forgetting import moved_from
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.revisions import read_texts
 from munin_py.core.memory.sameness import is_rewording
@@ -95,7 +96,11 @@ def move_plans(writer: Writer, old: Entry, new: Entry) -> None:
 
 def date_plans_again(writer: Writer) -> Steps[None]:
     """For an import, which brings each entry before the versions that say when a plan was made."""
-    revised = "SELECT DISTINCT entry FROM plans WHERE entry IN (SELECT entry FROM revisions)"
+    revised = """
+        SELECT DISTINCT entry FROM plans CROSS JOIN entries ON seq = entry
+        WHERE entry IN (SELECT entry FROM revisions) OR supersedes NOT NULL
+        OR created_at IN (SELECT deleted_at FROM entries WHERE deleted_at NOT NULL)
+    """
     for (seq,) in writer.db.execute(revised).fetchall():
         if entry := stored_entry(writer.db, "seq = ?", seq):
             note_plans(writer, Change("reindex", entry, entry))
@@ -166,7 +171,8 @@ def _plans(
     label, month_first = (entry.key or "").lower(), writes_month_first(reader.zone)
     for sentence, since in first_said(reader, entry, spans).items():
         first, last = spans[sentence][0], spans[sentence][-1]
-        places = {min(since, noted.get(entry.content[slice(*first)], since)): first}
+        known = noted.get(entry.content[slice(*first)], since)
+        places = {known if entry.occurred_at else min(since, known): first}
         if said_again.get(sentence, since) > since:
             places[said_again[sentence]] = last
         for said_at, span in places.items():
@@ -190,10 +196,13 @@ def first_said(
     "Next Friday" must not move with every edit.
     """
     said = dict.fromkeys(wanted, entry.dated_at)
-    sought = list(said) if entry.occurred_at is None else []
+    earlier = _earlier_selves(reader, entry) if said else []
+    is_dated_by_hand = entry.occurred_at and _written_at(entry, earlier) == entry.occurred_at
+    sought = [] if is_dated_by_hand else list(said)
+    said.update(dict.fromkeys(sought, entry.updated_at))
     restored, later = set[str](), entry.updated_at
     restores = cache(lambda: _times_restored(reader, entry))
-    for at, content in _earlier_texts(reader, entry) if sought else ():
+    for at, content in _earlier_texts(reader, entry, earlier) if sought else ():
         held = set(_held_by(content, sought))
         if times:
             held = {one for one in held if content.count(one) >= times[one]}
@@ -238,25 +247,50 @@ def _held_by(text: str, sought: list[str]) -> Iterator[str]:
     """Each is looked for after the one before, where it mostly is, so the text is read once."""
     start = 0
     for sentence in sought:
-        at = text.find(sentence, start)
-        if at >= 0 or sentence in text:
+        at = _place_of(sentence, text, start)
+        if at >= 0 or _place_of(sentence, text, 0) >= 0:
             start = max(at, start)
             yield sentence
 
 
-def _earlier_texts(reader: Reader, entry: Entry) -> Iterator[tuple[str, str]]:
+def _place_of(sentence: str, text: str, start: int) -> int:
+    """As `str.find`, but "50 mg" is not in "250 mg"."""
+    while (at := text.find(sentence, start)) >= 0:
+        stop = at + len(sentence)
+        if not (text[at - 1 : at].isdigit() or text[stop : stop + 1].isdigit()):
+            break
+        start = stop
+    return at
+
+
+def _earlier_selves(reader: Reader, entry: Entry) -> list[Entry]:
+    """What it corrected, and what it left in the bin when it was shared or lifted, newest first."""
+    corrected = lineage(reader.db, entry) if entry.supersedes else [entry]
+    selves = [*corrected, *moved_from(reader, corrected[:1])]
+    return sorted((one for one in selves if one.seq < entry.seq), key=lambda one: -one.seq)
+
+
+def _written_at(version: Entry, earlier: Sequence[Entry]) -> str:
+    """A correction keeps its log's date, but "tomorrow" in it counts from its own day."""
+    is_kept = any(one.updated_at == version.occurred_at for one in earlier)
+    return version.updated_at if is_kept else version.dated_at
+
+
+def _earlier_texts(
+    reader: Reader, entry: Entry, earlier: Sequence[Entry]
+) -> Iterator[tuple[str, str]]:
     """Newest first."""
-    if entry.updated_at != entry.created_at:
-        latest = "SELECT id, updated_at FROM revisions WHERE entry = ? ORDER BY id DESC LIMIT ?"
-        times: dict[int, str] = dict(
-            reader.db.execute(
-                f"SELECT * FROM ({latest}) ORDER BY 2 DESC", (entry.seq, VERSIONS_READ)
+    latest = "SELECT id, updated_at FROM revisions WHERE entry = ? ORDER BY id DESC LIMIT ?"
+    for version in (entry, *earlier):
+        if version is not entry:
+            yield _written_at(version, earlier), version.content
+        if version.key:
+            times: dict[int, str] = dict(
+                reader.db.execute(
+                    f"SELECT * FROM ({latest}) ORDER BY 2 DESC", (version.seq, VERSIONS_READ)
+                )
             )
-        )
-        yield from zip(times.values(), read_texts(reader.db, times), strict=True)
-    if entry.supersedes:
-        earlier = [version for version in lineage(reader.db, entry) if version.seq < entry.seq]
-        yield from ((version.dated_at, version.content) for version in reversed(earlier))
+            yield from zip(times.values(), read_texts(reader.db, times), strict=True)
 
 
 def select_plans(reader: Reader, condition: str, *values: Any) -> list[Item]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -27,6 +27,7 @@ from munin_py.core.search.backlog import notes_await_vectors
 from munin_py.core.search.candidates import Candidates, find_candidates
 from munin_py.core.search.cues import SPEAKER
 from munin_py.core.search.doses import may_be_another_patients
+from munin_py.core.search.edited_notes import MAY_BE_OLDER, as_it_was
 from munin_py.core.search.fitted import Evidence, fitted
 from munin_py.core.search.index import Trait, milliseconds
 from munin_py.core.search.pair_evidence import pair_evidence
@@ -49,6 +50,7 @@ RIVALS = 20
 MOST_RIVALS, FEWEST_RIVALS = 14, 4
 LIKE_A_CHANGE = -1.8
 MEASURED = 80
+LATER_LOOKED_AT = 200
 LOOKED_UP_WORDS = 16
 # A word that occurs this often finds no rival, and reading more of it would hold up the write.
 # A name has more room, since much of a family's memory is about a few people.
@@ -135,8 +137,8 @@ def guess(
     is_a_turn = _is_a_turn(reader, entry)
     if is_a_turn and not {"change", "end"} & clues_of(entry.content[:SHORT_CHARS]).classes:
         return []
-    with earlier_than(reader, entry) as candidates:
-        guesses = _guess(reader, entry, candidates, store_vector)
+    with find_candidates(reader, Filters(), searching=False) as everything:
+        guesses = _guess(reader, entry, everything, store_vector)
     share = OF_A_TURN if is_a_turn else 1
     return [replace(each, chance=each.chance * share) for each in guesses]
 
@@ -160,19 +162,20 @@ def _is_a_turn(reader: Reader, entry: Entry) -> bool:
 
 
 def _guess(
-    reader: Reader, entry: Entry, candidates: Candidates, store_vector: Callable[[], None] | None
+    reader: Reader, entry: Entry, everything: Candidates, store_vector: Callable[[], None] | None
 ) -> list[Guess]:
     passages = select_ids(reader.db, "id", "passages WHERE entry = ?", entry.seq)
     if len(passages) == 1:
         clues = clues_of(entry.content)
         reads_like_change = fitted().by_words("newer", clues.terms) >= LIKE_A_CHANGE
         most = MOST_RIVALS if reads_like_change else FEWEST_RIVALS
+        candidates, edited = _said_before(reader, entry, clues, everything)
         shared = _shared_words(reader, entry, clues, candidates)
         if store_vector:
             store_vector()
         # A rival without a vector would seem unrelated, so then all are compared by their words.
         vector = None if notes_await_vectors(reader.db) else stored_vector(reader.db, passages)
-        found = rivals(reader, entry, clues, candidates, vector, most, shared)
+        found = rivals(reader, entry, clues, candidates, vector, most, shared, edited)
         return _with_later_doses(
             reader, judge(clues, found, 0, by_meaning=vector is not None), found
         )
@@ -181,7 +184,9 @@ def _guess(
     changes = sorted(said, key=lambda sentence: -fitted().by_words("newer", said[sentence].terms))
     guesses = []
     for sentence in changes[:SENTENCES_COMPARED]:
-        found = rivals(reader, replace(entry, content=sentence), said[sentence], candidates, None)
+        part = replace(entry, content=sentence)
+        candidates, edited = _said_before(reader, part, said[sentence], everything)
+        found = rivals(reader, part, said[sentence], candidates, None, edited=edited)
         start = max(entry.content.find(sentence), 0)
         guesses += judge(said[sentence], found, start, by_meaning=False)
     likeliest = {each.older.seq: each for each in sorted(guesses, key=lambda each: each.chance)}
@@ -221,11 +226,46 @@ def _with_later_doses(reader: Reader, guesses: list[Guess], found: Sequence[Riva
 
 @contextmanager
 def earlier_than(reader: Reader, entry: Entry) -> Iterator[Candidates]:
-    with find_candidates(reader, Filters(), searching=False) as candidates:
-        dated, seqs = (candidates.cards[name][candidates.rows] for name in ("dated", "entry"))
-        at = milliseconds(entry.dated_at)
-        earlier = candidates.where((dated < at) | ((dated == at) & (seqs < entry.seq)))
-        yield replace(candidates, included=earlier & ~candidates.expired)
+    with find_candidates(reader, Filters(), searching=False) as everything:
+        yield _dated_before(entry, everything)
+
+
+def _dated_before(entry: Entry, everything: Candidates) -> Candidates:
+    dated, seqs = (everything.cards[name][everything.rows] for name in ("dated", "entry"))
+    at = milliseconds(entry.dated_at)
+    earlier = everything.where((dated < at) | ((dated == at) & (seqs < entry.seq)))
+    return replace(everything, included=earlier & ~everything.expired)
+
+
+def _said_before(
+    reader: Reader, entry: Entry, clues: Clues, everything: Candidates
+) -> tuple[Candidates, dict[int, Entry]]:
+    """The earlier notes, with those that only an edit has dated later, and these as they were."""
+    earlier = _dated_before(entry, everything)
+    if entry.dated_at >= reader.now:
+        return earlier, {}
+    later = everything.firsts & ~earlier.included & ~everything.expired
+    later = everything.where(everything.cards["entry"][everything.rows] != entry.seq) & later
+    if not later.any():
+        return earlier, {}
+    _, overlap = _shared_words(reader, entry, clues, replace(everything, included=later))
+    alike = best(overlap, later & (overlap > 0), LATER_LOOKED_AT)
+    edited = reader.select(
+        f"""
+        seq IN (
+            SELECT seq FROM json_each(?1) listed CROSS JOIN entries ON seq = value
+            WHERE {MAY_BE_OLDER} ORDER BY listed.key LIMIT {RIVALS}
+        )
+        """,
+        as_json(everything.entries_of(alike[np.argsort(-overlap[alike], kind="stable")])),
+        entry.dated_at,
+    )
+    then = (as_it_was(reader, note, entry.dated_at) for note in edited)
+    were = {note.seq: note for note in then if note and len(note.content) <= SHORT_CHARS}
+    if not were:
+        return earlier, {}
+    added = everything.whole(np.fromiter(were, np.intp))
+    return replace(earlier, included=earlier.included | added), were
 
 
 def rivals(
@@ -236,6 +276,7 @@ def rivals(
     vector: Floats | None,
     most: int = RIVALS,
     shared_words: tuple[dict[str, float], Floats] | None = None,
+    edited: Mapping[int, Entry] | None = None,
 ) -> list[Rival]:
     """The nearest candidates by meaning and by rare words, with the evidence about each."""
     if not candidates.size:
@@ -257,17 +298,16 @@ def rivals(
     order += STATE_FIRST * ~candidates.have(Trait.SHORT_LOG, nearest)
     nearest = nearest[np.argsort(-order, kind="stable")[:most]]
     seqs = candidates.entries_of(nearest)
-    entries = reader.select(
-        "seq IN (SELECT value FROM json_each(?)) AND length(content) <= ?",
-        as_json(seqs),
-        SHORT_CHARS,
-    )
+    edited, listed = edited or {}, "seq IN (SELECT value FROM json_each(?))"
+    entries = reader.select(f"{listed} AND length(content) <= ?", as_json(seqs), SHORT_CHARS)
+    entries += reader.select(listed, as_json(np.fromiter(edited, np.intp))) if edited else []
     by_seq = {older.seq: older for older in entries}
     found: list[Rival] = []
     for passage, seq in zip(nearest.tolist(), seqs.tolist(), strict=True):
         if not (older := by_seq.get(seq)):
             continue
-        theirs = clues_of(older.content)
+        then = edited.get(seq, older)
+        theirs = clues_of(then.content)
         if _could_replace(reader, entry, clues, older, theirs):
             near = float(closeness[passage])
             evidence = {
@@ -278,7 +318,7 @@ def rivals(
                 "place": math.log1p(len(found)),
                 "overlap_behind": float(overlap[nearest].max() - overlap[passage]),
             }
-            compared = pair_evidence(entry, clues, older, theirs, rarity)
+            compared = pair_evidence(entry, clues, then, theirs, rarity)
             shared = max(compared["share_of_older"], compared["share_of_newer"])
             alike = (0.3 if vector is None else near) + shared / 2 >= ALIKE
             evidence |= {**compared, **{f"alike {k}": alike * v for k, v in compared.items()}}

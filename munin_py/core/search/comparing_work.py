@@ -17,6 +17,7 @@ from munin_py.core.memory.indexes import unfinished
 from munin_py.core.memory.memory import Memory
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.replacements import is_comparable
+from munin_py.core.search.edited_notes import as_last_said, begun_at
 from munin_py.core.search.index import PASSAGE_BYTES, Span, digest_of, text_to_embed
 from munin_py.core.search.models import Models, import_quietly
 from munin_py.ground.errors import Refusal
@@ -178,7 +179,9 @@ def _compare(reader: Reader, waiting: list[Entry]) -> list[tuple[Entry, list["Gu
     for entry in waiting:
         author = _author(reader, entry)
         is_due = author and entry.is_live and is_comparable(entry)
-        guesses = _guesses(reader.acting_as(author), entry) if author and is_due else []
+        guesses = []
+        if author and is_due:
+            guesses = _guesses(reader.acting_as(author), as_last_said(reader, entry))
         done.append((entry, guesses, bool(is_due) and notes_await_vectors(reader.db)))
         if time.monotonic() > deadline:
             break
@@ -193,6 +196,16 @@ def _author(reader: Reader, entry: Entry) -> Caller | None:
     return author if is_principal else local_owner("comparing")
 
 
+def _drop_reverse(writer: Writer, newer: Entry, older: Entry) -> None:
+    """If each is guessed to replace the other, the one that was begun later does."""
+    if older.dated_at <= newer.dated_at and newer.created_at == newer.updated_at:
+        return
+    reverse, pair = "FROM replacement_guesses WHERE older = ? AND newer = ?", (newer.seq, older.seq)
+    is_guessed = writer.db.execute(f"SELECT 1 {reverse}", pair).get
+    if is_guessed and begun_at(writer, older) < begun_at(writer, newer):
+        writer.db.execute(f"DELETE {reverse}", pair)
+
+
 def _finish(writer: Writer, done: list[tuple[Entry, list["Guess"], bool]]) -> None:
     """Store guesses in place of any earlier ones, except where a text has changed meanwhile."""
     db = writer.db
@@ -200,18 +213,17 @@ def _finish(writer: Writer, done: list[tuple[Entry, list["Guess"], bool]]) -> No
         same = "SELECT 1 FROM entries WHERE seq = ? AND content = ?"
         if not db.execute(same, (entry.seq, entry.content)).get:
             continue
+        kept = [g for g in guesses if g.acted_on and g.chance >= LEAST_STORED]
         db.execute("DELETE FROM replacement_guesses WHERE newer = ?", (entry.seq,))
+        for each in kept:
+            _drop_reverse(writer, entry, each.older)
         db.executemany(
             """
             INSERT INTO replacement_guesses SELECT seq, ?2, round(?3, 4), ?4 FROM entries
             WHERE seq = ?1 AND content = ?5
             AND NOT EXISTS (SELECT 1 FROM replacement_guesses WHERE older = ?2 AND newer = ?1)
             """,
-            [
-                (g.older.seq, entry.seq, g.chance, g.start, g.older.content)
-                for g in guesses
-                if g.acted_on and g.chance >= LEAST_STORED
-            ],
+            [(g.older.seq, entry.seq, g.chance, g.start, g.older.content) for g in kept],
         )
         leaving = (
             "UPDATE uncompared SET done_by_words = 1" if by_words else "DELETE FROM uncompared"

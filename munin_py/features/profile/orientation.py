@@ -135,7 +135,7 @@ def _ahead(reader: Reader, ahead: ComingUp) -> Iterator[Part]:
         is_weekly = "WEEKLY" in (event.item.rule or "")
         rank = 2 + (event.day - ahead.today) / timedelta(days=4) + 1.5 * is_weekly
         rank += FROM_OUTSIDE * event.entry.untrusted
-        shown = _event(event, _author(reader, event.entry, event.text))
+        shown = _event(reader, event, _author(reader, event.entry, event.text))
         if event.changed_by:
             shown["newer" if event.is_doubted else "see_also"] = _quote(
                 *event.changed_by, NEWER_TEXT
@@ -146,13 +146,13 @@ def _ahead(reader: Reader, ahead: ComingUp) -> Iterator[Part]:
             yield Part(rank, "weekly" if is_weekly else "events", shown)
 
 
-def _event(event: Event, author: dict[str, object]) -> dict[str, object]:
+def _event(reader: Reader, event: Event, author: dict[str, object]) -> dict[str, object]:
     item, entry = event.item, event.entry
     shown: dict[str, object] = {"due" if item.kind == "deadline" else "on": _day(event.day)}
     if not item.rule and item.last > event.day:
         shown["by" if item.is_rough else "until"] = _day(item.last)
     if "WEEKLY" in (item.rule or ""):  # Routines end without anyone saying so.
-        shown["noted"] = item.said_at[:10]
+        shown["noted"] = local_day(item.said_at, reader.zone).isoformat()
     shown |= _quote(entry, event.text) | author
     # "Born on 3 May" and "Send the plans" do not say whose birthday, or for which project.
     if "/" in entry.namespace and (entry.key or len(event.text) < len(entry.content)):

@@ -198,6 +198,9 @@ async def test_a_date_stays_on_its_day_when_its_note_is_moved(munin, owner, cloc
 
     await munin.memory.write(local_owner("test"), moving)
     assert await coming(owner) == ON_ITS_DAY
+    await owner.delete(namespace="house", key="sweep")
+    await owner.call("memory_restore", namespace="house", key="sweep")
+    assert await coming(owner) == ON_ITS_DAY
 
 
 async def test_a_correction_moves_only_a_date_that_it_changes(owner, clock):

@@ -5,13 +5,11 @@ from dataclasses import replace
 from munin_py.core.access.credentials import Rights
 from munin_py.core.access.principals import find_principal
 from munin_py.core.access.rules import SHARED, Workspace
-from munin_py.core.memory.deleting import move_to_bin
-from munin_py.core.memory.derivations import is_machine_made, made_from, sources_of, tie
+from munin_py.core.memory.derivations import is_machine_made, sources_of
 from munin_py.core.memory.draft import Draft
-from munin_py.core.memory.entry import Entry, lineage
+from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.reader import Writer
-from munin_py.core.memory.sharing import hand_over
-from munin_py.core.memory.writing import save
+from munin_py.core.memory.sharing import move
 from munin_py.features.accounts.people.principals import create_principal
 from munin_py.ground.errors import Conflict, Invalid, NotFound
 from munin_py.ground.text.names import clean_namespace
@@ -58,14 +56,7 @@ def lift(writer: Writer, entry_id: str, *, to_agent: bool = False) -> Entry:
         sources=sources_of(writer.db, entry),
         in_own_words=not is_machine_made(writer.db, entry),
     )
-    lifted = save(writer, draft).entry
-    moved = lineage(writer.db, entry)
-    # The lower entry will leave the bin, and forgetting must still reach what quotes it.
-    for made in made_from(writer.db, moved):
-        tie(writer.db, made, [lifted])
-    hand_over(writer, entry, lifted)
-    move_to_bin(writer, moved)
-    return lifted
+    return move(writer, entry, draft)
 
 
 def _one_layer_up(namespace: str, to_agent: bool) -> str:
