@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from munin_py.core.memory.outdated_copies import newer_of_facts, newer_of_summary
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.replacements import PROBABLE, UNDECIDED, Newer, Step, newer_of, pairs_of
 from munin_py.core.search.answers import (
@@ -77,7 +78,8 @@ def put_present_first(
 ) -> Records:
     if not len(hits):
         return hits
-    hits = _sources_first(reader, hits)
+    made, records = _machine_made(reader, hits)
+    hits = _sources_first(hits, made)
     is_of_the_past = bool(asked.pointing_back)
     chances: dict[Step, float] = {}
     # Notes are judged as if no chats had been imported beside them, and keep their places.
@@ -97,11 +99,17 @@ def put_present_first(
     def replaced(accepted: set[Step]) -> dict[int, Newer]:
         seqs = [*hits["entry"].tolist(), *(step.newer for step in accepted)]
         rejected = chances.keys() - accepted
-        return newer_of(reader, seqs, as_of=filters.as_of, accepted=accepted, rejected=rejected)
+        how: dict[str, Any] = {"as_of": filters.as_of, "accepted": accepted, "rejected": rejected}
+        of_facts = newer_of_facts(reader, records, **how) if records else {}
+        return newer_of(reader, seqs, **how) | of_facts
 
     probable = {step for step, likely in chances.items() if likely >= MARKED}
     newer = replaced(probable)
     ranking.newer = {seq: found.mark for seq, found in newer.items()}
+    # A summary says many things, so it is only marked, and nothing takes its place.
+    for seq in {seq for seq, source in made if source in newer and not filters.as_of}:
+        if (summary := reader.at(seq)) and (missed := newer_of_summary(reader, summary)):
+            ranking.newer.setdefault(seq, missed.mark)
     then = _end_of_past_period(reader, ranking)
     if then or is_of_the_past:
         return _older_first(reader, asked, ranking, hits, then)
@@ -112,7 +120,7 @@ def put_present_first(
     if first and is_open and first.older not in newer and chances[first] >= WORTH_LEADING:
         newer = replaced(probable | {first})
     if not is_question and len(asked.terms) >= PASTED_WORDS:  # That very text is wanted.
-        pasted = set(hits["entry"][with_reason(hits, Reason.PHRASE)].tolist())
+        pasted = set(hits["entry"][with_reason(hits, Reason.PHRASE)].tolist()) - records
         newer = {seq: found for seq, found in newer.items() if found.confirmed or seq not in pasted}
     ranking.leading = {seq: found.entry.seq for seq, found in newer.items()}
     present = set(hits["entry"].tolist())
@@ -337,22 +345,28 @@ def _hits_at(reader: Reader, asked: Asked, starts: dict[int, int]) -> Records:
     return hits
 
 
-def _sources_first(reader: Reader, hits: Records) -> Records:
-    """A machine-made note follows the good hits that it was made from."""
+def _machine_made(reader: Reader, hits: Records) -> tuple[list[tuple[int, int]], set[int]]:
+    """Among the first hits: notes, each with a good hit that it was made from, and records."""
     first = hits[: 2 * LEADERS]
     strong = first["entry"][~with_reason(first, Reason.WEAK)]
-    made: list[Any] = reader.db.execute(
+    rows: list[Any] = reader.db.execute(
         """
-        SELECT entry, source FROM json_each(?1) made CROSS JOIN entries ON seq = made.value
+        SELECT entry, source, kind FROM json_each(?1) made CROSS JOIN entries ON seq = made.value
         CROSS JOIN derivations ON entry = seq
-        WHERE kind IS NULL AND tags LIKE '%"source:synthesis"%'
-        AND source IN (SELECT value FROM json_each(?2))
+        WHERE tags LIKE '%"source:synthesis"%'
+        AND (kind NOT NULL OR source IN (SELECT value FROM json_each(?2)))
         """,
         (as_json(first["entry"]), as_json(strong)),
     ).fetchall()
+    notes = [(entry, source) for entry, source, kind in rows if not kind]
+    return notes, {entry for entry, _, kind in rows if kind}
+
+
+def _sources_first(hits: Records, made: list[tuple[int, int]]) -> Records:
+    """A machine-made note follows the good hits that it was made from."""
     if not made:
         return hits
-    place = {seq: at for at, seq in enumerate(first["entry"].tolist())}
+    place = {seq: at for at, seq in enumerate(hits["entry"][: 2 * LEADERS].tolist())}
     order = np.arange(len(hits), dtype=float)
     for entry, source in made:
         order[place[entry]] = max(order[place[entry]], place[source] + 0.5)

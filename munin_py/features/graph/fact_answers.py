@@ -1,6 +1,6 @@
 """Facts and edges as answers give them, with untrusted words quoted, and the pinned facts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from itertools import islice
 from typing import NotRequired, TypedDict
@@ -8,7 +8,9 @@ from typing import NotRequired, TypedDict
 from munin_py.core.access.principals import places_of_others
 from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.entry_answers import Trust, trust
+from munin_py.core.memory.outdated_copies import newer_of_facts
 from munin_py.core.memory.reader import Reader
+from munin_py.core.memory.replacements import NewerMark, newer_of
 from munin_py.features.graph.beliefs import Beliefs
 from munin_py.features.graph.edges import Edge
 from munin_py.features.graph.fact import Fact
@@ -35,6 +37,8 @@ class ShownFact(Trust):
     retracted_at: NotRequired[str]
     confidence: NotRequired[float]
     pinned: NotRequired[bool]
+    newer: NotRequired[NewerMark]
+    """What has replaced the note that it was taken from."""
 
 
 class ShownEntry(Trust):
@@ -42,6 +46,7 @@ class ShownEntry(Trust):
     namespace: str
     key: str | None
     content_preview: str
+    newer: NotRequired[NewerMark]
     path: NotRequired[list[ShownFact]]
 
 
@@ -68,18 +73,31 @@ def show_fact(fact: Fact, zone: tzinfo) -> ShownFact:
     return shown
 
 
+def show_facts(reader: Reader, facts: Sequence[Fact], as_of: str | None = None) -> list[ShownFact]:
+    """For an answer that gives them as true."""
+    newer = newer_of_facts(reader, (fact.seq for fact in facts), as_of=as_of)
+    shown = [show_fact(fact, reader.zone) for fact in facts]
+    for fact, item in zip(facts, shown, strict=True):
+        if fact.seq in newer:
+            item["newer"] = newer[fact.seq].mark
+    return shown
+
+
 def show_edge(edge: Edge, zone: tzinfo) -> ShownFact:
     return show_fact(edge.fact, zone) if edge.fact else _triple(edge)
 
 
-def show_entry(entry: Entry) -> ShownEntry:
-    return {
+def show_entry(reader: Reader, entry: Entry) -> ShownEntry:
+    shown: ShownEntry = {
         "id": entry.id,
         "namespace": entry.namespace,
         "key": entry.key,
         "content_preview": entry.preview(PREVIEW_CHARS),
         **trust(entry),  # type: ignore[typeddict-item]
     }
+    if newer := newer_of(reader, [entry.seq]).get(entry.seq):
+        shown["newer"] = newer.mark
+    return shown
 
 
 def entries_in(reader: Reader, edges: Iterable[Edge]) -> list[Entry]:
@@ -119,6 +137,7 @@ def pinned(reader: Reader) -> Iterator[Fact]:
 
 def pinned_facts(reader: Reader) -> Mapping[str, object]:
     true = pinned(reader)
-    shown = [show_fact(fact, reader.zone) for fact in islice(true, PINS_SHOWN)]
+    first = list(islice(true, PINS_SHOWN))
+    shown = show_facts(reader, first) if first else []
     more = {"pinned_facts_not_shown": count} if (count := sum(1 for _ in true)) else {}
     return {"pinned_facts": shown, **more} if shown else {}

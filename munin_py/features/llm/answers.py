@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from munin_py.core.access.caller import Caller
@@ -38,6 +38,8 @@ class Answer:
     """The text, with the number of a source wherever one is cited."""
     sources: dict[int, Entry]
     """All that the model was shown. Empty if search found nothing, so that it was not asked."""
+    newer: Mapping[int, NewerMark] = field(default_factory=dict)
+    """For each source that is outdated, by `seq`."""
 
     @property
     def cited(self) -> dict[int, Entry]:
@@ -97,4 +99,4 @@ async def answer(memory: Memory, caller: Caller, question: str) -> Answer:
         caller, lambda reader: any(not reader.entry(e.id) for e in prompt.sources)
     ):
         raise Conflict("A note was removed while the answer was being made. Ask again.")
-    return Answer(reply.value, sources)
+    return Answer(reply.value, sources, found.ranking.newer)

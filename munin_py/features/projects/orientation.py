@@ -8,6 +8,7 @@ from typing import Literal, NotRequired, TypedDict
 from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.entry_answers import Trust, trust
 from munin_py.core.memory.health import problems
+from munin_py.core.memory.outdated_copies import newer_of_summary
 from munin_py.core.memory.overview import DEMO, finished_tasks, listed_namespaces
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.syntheses import SYNTHESIS, SynthesisFacts, synthesis_facts
@@ -204,7 +205,7 @@ def _synthesis_card(
         **synthesis_facts(reader, synthesis),
         **trust(synthesis),  # type: ignore[typeddict-item]
     }
-    if synthesis.updated_at < status.updated_at:
+    if synthesis.updated_at < status.updated_at or newer_of_summary(reader, synthesis):
         card["stale"] = True
     else:
         card["summary"] = synthesis.preview(SUMMARY)

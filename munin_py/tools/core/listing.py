@@ -8,6 +8,7 @@ from munin_py.core.memory.entry import IS_NOTE, Entry
 from munin_py.core.memory.entry_answers import Provenance, Trust, provenance, trust
 from munin_py.core.memory.overview import listed_namespaces
 from munin_py.core.memory.reader import Reader
+from munin_py.core.memory.replacements import Newer, NewerMark, newer_of
 from munin_py.ground.errors import Invalid
 from munin_py.ground.text.names import Scope
 from munin_py.tools.arguments import Arguments, Count, Key, Namespace
@@ -45,6 +46,8 @@ class Listed(Trust):
     tags: list[str]
     classification: str
     provenance: Provenance
+    newer: NotRequired[NewerMark]
+    expired: NotRequired[bool]
 
 
 class ListedState(Listed):
@@ -96,14 +99,19 @@ def _overview(reader: Reader, args: ListArgs) -> Overview:
     return overview
 
 
-def _listed(entry: Entry) -> Listed:
-    return {
+def _listed(entry: Entry, newer: Newer | None, now: str) -> Listed:
+    listed: Listed = {
         "id": entry.id,
         "tags": entry.shown_tags,
         "classification": entry.level.label,
         "provenance": provenance(entry),
         **trust(entry),
     }
+    if newer:
+        listed["newer"] = newer.mark
+    if entry.is_expired(now):
+        listed["expired"] = True
+    return listed
 
 
 def _contents(reader: Reader, namespace: str, after_key: str) -> Contents:
@@ -115,6 +123,7 @@ def _contents(reader: Reader, namespace: str, after_key: str) -> Contents:
     logs = f"namespace = ? AND key IS NULL AND {IS_NOTE} ORDER BY dated_at"
     recent = reader.openings(f"{logs} DESC, seq DESC LIMIT ?", namespace, min(log_count, 5))
     first = reader.openings(f"{logs} LIMIT ?", namespace, min(log_count, 1))
+    newer = newer_of(reader, (entry.seq for entry in (*states, *recent)))
     contents: Contents = {
         "namespace": namespace,
         "state_entries": [
@@ -122,7 +131,7 @@ def _contents(reader: Reader, namespace: str, after_key: str) -> Contents:
                 "key": e.key,
                 "preview": e.quoted(e.content[:100]),
                 "updated_at": e.updated_at,
-                **_listed(e),
+                **_listed(e, newer.get(e.seq), reader.now),
             }
             for e in states[:MAX_KEYS]
         ],
@@ -134,7 +143,7 @@ def _contents(reader: Reader, namespace: str, after_key: str) -> Contents:
                 {
                     "content_preview": e.quoted(e.content[:200]),
                     "created_at": e.created_at,
-                    **_listed(e),
+                    **_listed(e, newer.get(e.seq), reader.now),
                 }
                 for e in recent
             ],

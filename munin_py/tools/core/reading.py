@@ -13,6 +13,7 @@ from munin_py.core.memory.entry_answers import (
     full_entry,
     stub,
 )
+from munin_py.core.memory.outdated_copies import newer_of_facts, newer_of_summary
 from munin_py.core.memory.places import HOUSEHOLD
 from munin_py.core.memory.reader import Reader
 from munin_py.core.memory.replacements import newer_of
@@ -85,7 +86,12 @@ def _show(
     reader: Reader, entry: Entry, offset: int, max_chars: int | None, as_of: str | None = None
 ) -> FullEntry:
     shown = full_entry(entry, reader.now, offset, max_chars)
-    if newer := newer_of(reader, [entry.seq], as_of=as_of).get(entry.seq):
+    newer = (newer_of_facts if entry.kind else newer_of)(reader, [entry.seq], as_of=as_of).get(
+        entry.seq
+    )
+    if not (newer or entry.kind or as_of) and entry.has_tag(SYNTHESIS_TAG):
+        newer = newer_of_summary(reader, entry)
+    if newer:
         shown.update({"newer": newer.mark, "newer_preview": newer.preview})
     if entry.has_tag(SYNTHESIS_TAG) and not as_of:
         made_from = "seq IN (SELECT source FROM derivations WHERE entry = ?)"

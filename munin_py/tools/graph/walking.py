@@ -16,6 +16,7 @@ from munin_py.features.graph.fact_answers import (
     show_edge,
     show_entry,
     show_fact,
+    show_facts,
 )
 from munin_py.features.graph.names import MAX_OBJECT, clean_name
 from munin_py.features.graph.prose import ProseGraph
@@ -101,10 +102,12 @@ def _about(reader: Reader, args: GraphArgs, subject: str) -> Walked:
     facts = true_of(graph, subject)
     ties = list(islice(graph.ties(graph.node(subject)), MOST_MENTIONS + 1))
     return {
-        "facts": [show_fact(fact, reader.zone) for fact in facts[:MOST_FACTS]],
+        "facts": show_facts(reader, facts[:MOST_FACTS], args.as_of),
         "aliases": aliases_of(graph, subject),
         "links": [show_edge(edge, reader.zone) for edge in ties[:MOST_MENTIONS]],
-        "entries": [show_entry(entry) for entry in entries_in(reader, ties[:MOST_MENTIONS])],
+        "entries": [
+            show_entry(reader, entry) for entry in entries_in(reader, ties[:MOST_MENTIONS])
+        ],
         "truncated": len(facts) > MOST_FACTS or len(ties) > MOST_MENTIONS,
     }
 
@@ -130,7 +133,7 @@ def _relate(reader: Reader, args: GraphArgs, subject: str) -> Walked:
     entries = entries_in(reader, (edge for path in paths.found for edge in path))
     return {
         "paths": [[show_edge(edge, reader.zone) for edge in path] for path in paths.found],
-        "entries": [show_entry(entry) for entry in entries],
+        "entries": [show_entry(reader, entry) for entry in entries],
         "truncated": paths.gave_up,
     }
 
@@ -139,9 +142,9 @@ def _surface(reader: Reader, args: GraphArgs, topic: str, closest: Sequence[Entr
     graph = ProseGraph(reader, as_of=args.as_of, known_at=args.known_at, scope=args.scope)
     around = surroundings(graph, topic, closest, SURFACED)
     return {
-        "closest": [show_entry(entry) for entry in closest],
+        "closest": [show_entry(reader, entry) for entry in closest],
         "less_obvious": [
-            {**show_entry(entry), "path": [show_edge(edge, reader.zone) for edge in path]}
+            {**show_entry(reader, entry), "path": [show_edge(edge, reader.zone) for edge in path]}
             for entry, path in around.entries
         ],
         "neighbours": around.names,
@@ -152,5 +155,5 @@ def _gaps(reader: Reader, args: GraphArgs) -> Walked:
     graph = args.graph(reader)
     return {
         "undescribed": undescribed(graph, GAPS_SHOWN),
-        "unlinked": [show_entry(entry) for entry in unlinked(graph, GAPS_SHOWN)],
+        "unlinked": [show_entry(reader, entry) for entry in unlinked(graph, GAPS_SHOWN)],
     }

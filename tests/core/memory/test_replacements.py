@@ -3,6 +3,7 @@
 import pytest
 
 from munin_py.core.access.caller import local_owner
+from munin_py.core.memory import indexes
 from munin_py.core.memory.replacements import newer_of
 from munin_py.features.accounts.people.workspaces import lift
 
@@ -163,6 +164,71 @@ async def test_mending_a_typo_does_not_make_an_old_dose_the_latest(owner, clock,
         owner, OLD_DOSE, supersedes=typo["id"], expected_updated_at=typo["timestamp"]
     )
     assert [await newest(mended), await newest(new)] == [new, None]
+    listed = (await owner.call("memory_list", namespace="journal"))["log_summary"]
+    assert [each["id"] for each in listed["recent"]] == [new, mended]
+    assert listed["earliest"] == typo["timestamp"]
+
+
+async def rebuild(munin):
+    def begin(writer):
+        for index in indexes.all_indexes(munin.memory):
+            indexes.begin(writer.db, index)
+
+    await munin.memory.write(local_owner("test"), begin)
+    await indexes.rebuild(munin.memory)
+    await munin.until_compared()
+
+
+@pytest.mark.parametrize("touch", ["tag", "line", "undo", "lift"])
+async def test_a_guess_is_made_again_though_the_older_key_is_dated_later(
+    munin, owner, clock, newest, touch
+):
+    key = {"namespace": "projects/health", "key": "kim"}
+    old = (await owner.call("memory_write", **key, content=OLD_DOSE))["id"]
+    clock.advance(days=3)
+    new = await log(owner, NEW_DOSE, "projects/health")
+    clock.advance(days=3)
+    if touch == "lift":
+        old = (await munin.memory.write(local_owner("test"), lift, old)).id
+    elif touch == "undo":
+        await owner.call("memory_write", **key, content="oops")
+        await owner.call("memory_restore", **key)
+    else:
+        line = {"content_append": "Kim's pharmacy is Boots."}
+        await owner.call(
+            "memory_write", **key, patch=line if touch == "line" else {"tags_add": ["a"]}
+        )
+
+    await munin.until_compared()
+    assert [await newest(old), await newest(new)] == [new, None]
+    await rebuild(munin)
+    assert [await newest(old), await newest(new)] == [new, None]
+
+
+async def test_a_dose_that_went_back_is_not_replaced_by_the_earlier_change(
+    munin, owner, clock, newest
+):
+    key = {"namespace": "journal", "key": "kim"}
+    old = (await owner.call("memory_write", **key, content=OLD_DOSE))["id"]
+    await log(owner, NEW_DOSE)
+    for text in (OLD_DOSE.replace("250", "375"), OLD_DOSE):
+        clock.advance(days=3)
+        await owner.call("memory_write", **key, content=text)
+    await rebuild(munin)
+    assert await newest(old) is None
+
+
+async def test_a_key_from_the_bin_is_older_than_what_was_logged_meanwhile(
+    munin, owner, clock, newest
+):
+    key = {"namespace": "journal", "key": "kim"}
+    old = (await owner.call("memory_write", **key, content=OLD_DOSE))["id"]
+    await owner.delete(**key)
+    new = await log(owner, NEW_DOSE)
+    clock.advance(days=3)
+    await owner.call("memory_restore", **key)
+    await munin.until_compared()
+    assert [await newest(old), await newest(new)] == [new, None]
 
 
 async def test_a_lifted_entry_still_replaces_what_it_did(munin, owner, newest):
@@ -170,3 +236,45 @@ async def test_a_lifted_entry_still_replaces_what_it_did(munin, owner, newest):
     new = await log(owner, "Bravo", "projects/shed", replaces=old)
     lifted = await munin.memory.write(local_owner("test"), lift, new)
     assert await newest(old) == lifted.id
+
+
+async def test_a_fact_is_in_doubt_if_its_note_is_replaced_on_that_subject(owner, clock):
+    fields = "[levetiracetam_dose:: 250 mg] [school:: Oakfield]"
+    old = await owner.call("memory_write", namespace="journal", key="Kim", content=fields)
+    clock.advance(days=3)
+    new = await log(owner, NEW_DOSE, replaces=old["id"])
+
+    first, *rest = (await owner.call("memory_query", query="Kim levetiracetam dose"))["results"]
+    assert first["id"] == new
+    assert all("newer" in hit for hit in rest if "250" in hit["content_preview"])
+    facts = (await owner.call("memory_graph", subject="Kim"))["facts"]
+    [doubted] = [fact for fact in facts if "newer" in fact]
+    assert (len(facts), doubted["object"]) == (2, "250 mg")
+    assert (await owner.call("memory_get", id=doubted["id"]))["newer"]["id"] == new
+
+
+async def test_a_synthesis_is_in_doubt_until_it_has_taken_a_replacement_in(munin, owner, clock):
+    shed = "projects/shed"
+    await owner.call("memory_update_status", namespace=shed, phase="Roof", lifecycle="active")
+    texts = (
+        "Felt for the roof.",
+        "Timber walls.",
+        "Concrete footings.",
+        "A red door.",
+        "One window.",
+    )
+    old, *_ = [await log(owner, f"Decided: {text}", shed, tags=["decision"]) for text in texts]
+
+    async def doubts():
+        [card] = (await owner.call("memory_orient", detail="standard"))["dashboard"]["active"]
+        read = await owner.call("memory_read", namespace=shed, key="synthesis")
+        hits = (await owner.call("memory_query", query="felt roof"))["results"]
+        is_marked = any("newer" in hit for hit in hits if hit["key"] == "synthesis")
+        return {card["synthesis"].get("stale", False), "newer" in read, is_marked}
+
+    await munin.run_job("night")
+    await log(owner, "Decided: tin instead.", shed, replaces=old, tags=["decision"])
+    assert await doubts() == {True}
+    clock.advance(days=1)
+    await munin.run_job("night")
+    assert await doubts() == {False}

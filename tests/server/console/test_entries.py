@@ -199,7 +199,10 @@ async def test_a_guessed_change_is_shown_and_can_be_confirmed_or_denied(owner, c
 
     await console.post(f"{page}/replaces", answer="yes", **pair)
     assert "This is out of date" in (await console.get(page)).text
-    assert "out of date" in (await console.get("/search?q=roofer")).text
+    for listing in ("/search?q=roofer", f"/browse/{ROOF['namespace']}"):
+        assert "out of date" in (await console.get(listing)).text
+    [listed] = (await owner.call("memory_list", namespace=ROOF["namespace"]))["state_entries"]
+    assert listed["newer"]["id"] == newer["id"]
 
     await console.post(f"{page}/replaces", answer="no", **pair)
     assert "out of date" not in (await console.get(page)).text

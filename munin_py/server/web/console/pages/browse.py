@@ -8,6 +8,7 @@ from aiohttp import web
 from munin_py.core.memory.entry import Entry
 from munin_py.core.memory.places import private_root
 from munin_py.core.memory.reader import Reader
+from munin_py.core.memory.replacements import NewerMark, newer_of
 from munin_py.core.memory.sharing import place_at, private_place, shared_place
 from munin_py.ground.text.names import clean_namespace
 from munin_py.server.web.console.naming import folder_steps
@@ -38,6 +39,8 @@ class Folder:
     log: Slice[Entry]
     latest: list[Entry]
     """At the top level: what was last written in the usual private and shared folders."""
+    newer: dict[int, NewerMark]
+    """For each of these entries that is outdated, by `seq`."""
     may_write: bool
 
 
@@ -56,13 +59,17 @@ def _folder(reader: Reader, namespace: str, visit: Visit) -> Folder:
         for name in ([] if namespace else usual)
         for entry in reader.select("namespace = ? ORDER BY dated_at DESC LIMIT ?", name, LATEST)
     ]
+    notes = fetched(partial(select, NOTES), visit.number("notes"))
+    log = fetched(partial(select, LOG), visit.number("log"))
+    newer = newer_of(reader, (entry.seq for entry in (*latest, *notes.rows, *log.rows)))
     return Folder(
         namespace,
         tree,
         inside=sliced(tree[namespace], visit.number("inside")),
-        notes=fetched(partial(select, NOTES), visit.number("notes")),
-        log=fetched(partial(select, LOG), visit.number("log")),
+        notes=notes,
+        log=log,
         latest=sorted(latest, key=lambda entry: entry.dated_at, reverse=True)[:LATEST],
+        newer={seq: found.mark for seq, found in newer.items()},
         may_write=bool(usual or (namespace and place_at(reader, namespace))),
     )
 
