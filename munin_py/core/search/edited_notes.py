@@ -10,7 +10,8 @@ from munin_py.ground.text.prose import sentences
 
 MAY_BE_OLDER = f"""
     +occurred_at IS NULL AND length(content) <= {CHARACTERS_COMPARED} AND (
-        created_at < ?2 OR supersedes NOT NULL
+        supersedes NOT NULL
+        OR EXISTS (SELECT 1 FROM revisions r WHERE r.entry = seq AND r.updated_at < ?2)
         OR created_at IN (SELECT deleted_at FROM entries WHERE deleted_at NOT NULL)
     )
 """

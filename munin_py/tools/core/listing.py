@@ -105,7 +105,7 @@ def _listed(entry: Entry, newer: Newer | None, now: str) -> Listed:
         "tags": entry.shown_tags,
         "classification": entry.level.label,
         "provenance": provenance(entry),
-        **trust(entry),
+        **trust(entry),  # type: ignore[typeddict-item]
     }
     if newer:
         listed["newer"] = newer.mark

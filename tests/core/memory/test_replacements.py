@@ -3,7 +3,7 @@
 import pytest
 
 from munin_py.core.access.caller import local_owner
-from munin_py.core.memory import indexes
+from munin_py.core.memory import indexes, sharing
 from munin_py.core.memory.replacements import newer_of
 from munin_py.features.accounts.people.workspaces import lift
 
@@ -179,7 +179,7 @@ async def rebuild(munin):
     await munin.until_compared()
 
 
-@pytest.mark.parametrize("touch", ["tag", "line", "undo", "lift"])
+@pytest.mark.parametrize("touch", ["tag", "line", "undo", "lift", "private"])
 async def test_a_guess_is_made_again_though_the_older_key_is_dated_later(
     munin, owner, clock, newest, touch
 ):
@@ -190,6 +190,13 @@ async def test_a_guess_is_made_again_though_the_older_key_is_dated_later(
     clock.advance(days=3)
     if touch == "lift":
         old = (await munin.memory.write(local_owner("test"), lift, old)).id
+    elif touch == "private":
+
+        def make_private(writer):
+            entry = writer.entry(old)
+            return sharing.make_private(writer, entry, sharing.Place("me", entry.level), "kim")
+
+        old = (await munin.memory.write(local_owner("test"), make_private)).id
     elif touch == "undo":
         await owner.call("memory_write", **key, content="oops")
         await owner.call("memory_restore", **key)
