@@ -11,7 +11,7 @@ from apsw import Connection
 from munin_py.core.access import minds
 from munin_py.core.access.caller import UNNAMED_APP, Caller
 from munin_py.core.access.levels import Level
-from munin_py.core.access.principals import active_principal
+from munin_py.core.access.principals import Principal, active_principal
 from munin_py.core.access.rules import Rule, mailbox_of
 from munin_py.ground.text.names import Scope
 
@@ -127,7 +127,21 @@ def caller_for(
     principal = active_principal(db, name, now)
     if principal is None:
         return None
-    mailbox = Rule(Scope(mailbox_of(principal.id), below=False), "read")
+    return as_caller(db, principal, credential, rights, now, is_owner_key, label)
+
+
+def as_caller(
+    db: Connection,
+    principal: Principal,
+    credential: str,
+    rights: Rights,
+    now: str,
+    is_owner_key: bool = False,
+    label: str = "",
+) -> Caller:
+    """What it could reach if it were active. A request gets its caller from `caller_for`."""
+    name = principal.id
+    mailbox = Rule(Scope(mailbox_of(name), below=False), "read")
     granted = [rule for grant in minds.grants_in_force(db, name, now) for rule in grant.rules]
     is_mind = minds.is_mind(db, name)
     if is_mind and not rights.default_namespace:

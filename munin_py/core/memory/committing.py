@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from munin_py.core.access.levels import Level
+from munin_py.core.memory.derivations import moved_from
 from munin_py.core.memory.entry import (
     Change,
     Entry,
@@ -85,7 +86,7 @@ def _raise_one(writer: Writer, entry: Entry, level: Level) -> Entry:
 
 
 def _raise_copies(writer: Writer, raised: Entry) -> None:
-    """Its earlier versions, what it corrected, and what was made from any of them."""
+    """Its earlier versions, what it corrected or was moved from, and all made from any of them."""
     db, level, pending = writer.db, raised.level, [raised]
     lower = "(id = ? OR seq IN (SELECT entry FROM derivations WHERE source = ?)) AND level < ?"
     while pending:
@@ -102,3 +103,5 @@ def _raise_copies(writer: Writer, raised: Entry) -> None:
         # A correction of a copy may repeat it.
         copies += stored_entries(db, "id = ? AND level < ?", entry.superseded_by, level)
         pending += [_raise_one(writer, copy, level) for copy in copies]
+        left = [earlier for earlier in moved_from(writer, [entry]) if earlier.level < level]
+        pending += [_raise_one(writer, earlier, level) for earlier in left]

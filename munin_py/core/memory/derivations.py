@@ -11,15 +11,24 @@ from apsw import Connection
 from munin_py.core.memory.entry import (
     SYNTHESIS_TAG,
     Entry,
+    lineage,
     stored_entries,
     stored_entry,
     stored_versions,
 )
+from munin_py.core.memory.reader import Reader
 
 
 def tie(db: Connection, entry: Entry, sources: Sequence[Entry]) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO derivations VALUES (?, ?)",
+        [(source.seq, entry.seq) for source in sources],
+    )
+
+
+def untie(db: Connection, entry: Entry, sources: Sequence[Entry]) -> None:
+    db.executemany(
+        "DELETE FROM derivations WHERE (source, entry) = (?, ?)",
         [(source.seq, entry.seq) for source in sources],
     )
 
@@ -35,6 +44,19 @@ def made_from(db: Connection, entries: Sequence[Entry]) -> list[Entry]:
         "seq IN (SELECT entry FROM json_each(?) CROSS JOIN derivations ON source = value)",
         json.dumps([entry.seq for entry in entries]),
     )
+
+
+def moved_from(reader: Reader, entries: Sequence[Entry]) -> Iterator[Entry]:
+    """An entry that was moved left its earlier self in the bin, at the moment of its making."""
+    db, seen, waiting = reader.db, {entry.seq for entry in entries}, list(entries)
+    for entry in waiting:
+        same_moment = "deleted_at = ? AND superseded_by IS NULL AND namespace != ?"
+        for earlier in stored_entries(db, same_moment, entry.created_at, entry.namespace):
+            if earlier.content == next(stored_versions(db, entry))[1].content:
+                members = [member for member in lineage(db, earlier) if member.seq not in seen]
+                seen.update(member.seq for member in members)
+                waiting += members
+                yield from members
 
 
 def authorship(db: Connection, entry: Entry) -> Iterator[tuple[int | None, Entry, bool]]:

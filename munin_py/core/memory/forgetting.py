@@ -16,6 +16,7 @@ from munin_py.core.memory.derivations import (
     has_written_version,
     is_machine_made,
     made_from,
+    moved_from,
 )
 from munin_py.core.memory.entry import (
     SYNTHESIS_TAG,
@@ -24,7 +25,6 @@ from munin_py.core.memory.entry import (
     lineage,
     stored_entries,
     stored_entry,
-    stored_versions,
     update_entry,
 )
 from munin_py.core.memory.feed import feed_end, record_change
@@ -125,19 +125,6 @@ def _lines_said(writer: Writer, entries: Sequence[Entry]) -> set[str]:
 def _reloaded(writer: Writer, entries: Iterable[Entry]) -> list[Entry]:
     numbers = json.dumps([entry.seq for entry in entries])
     return stored_entries(writer.db, "seq IN (SELECT value FROM json_each(?))", numbers)
-
-
-def moved_from(reader: Reader, entries: Sequence[Entry]) -> Iterator[Entry]:
-    """An entry that was moved left its earlier self in the bin, at the moment of its making."""
-    db, seen, waiting = reader.db, {entry.seq for entry in entries}, list(entries)
-    for entry in waiting:
-        same_moment = "deleted_at = ? AND superseded_by IS NULL AND namespace != ?"
-        for earlier in stored_entries(db, same_moment, entry.created_at, entry.namespace):
-            if earlier.content == next(stored_versions(db, entry))[1].content:
-                members = [member for member in lineage(db, earlier) if member.seq not in seen]
-                seen.update(member.seq for member in members)
-                waiting += members
-                yield from members
 
 
 def _take_out_of_use(writer: Writer, entries: Sequence[Entry]) -> set[int]:

@@ -2,17 +2,18 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from functools import cache
 
 from munin_py.core.access.caller import OWNER, worker
 from munin_py.core.access.closed import closed_to
-from munin_py.core.access.credentials import caller_for
+from munin_py.core.access.credentials import as_caller
 from munin_py.core.access.levels import Level
 from munin_py.core.access.passwords import BROWSER_RIGHTS
 from munin_py.core.access.principals import Principal, all_principals, find_principal
 from munin_py.core.access.rules import SHARED
-from munin_py.core.memory.committing import commit, guard, next_stamp
+from munin_py.core.memory.committing import commit, guard, next_stamp, raise_level
 from munin_py.core.memory.deleting import move_to_bin
-from munin_py.core.memory.derivations import made_from, sources_of, tie
+from munin_py.core.memory.derivations import made_from, moved_from, sources_of, tie, untie
 from munin_py.core.memory.draft import Draft
 from munin_py.core.memory.entry import (
     SYNTHESIS_TAG,
@@ -24,7 +25,7 @@ from munin_py.core.memory.entry import (
     lineage,
     stored_versions,
 )
-from munin_py.core.memory.forgetting import forget, moved_from
+from munin_py.core.memory.forgetting import forget
 from munin_py.core.memory.places import is_writable, private_root
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.syntheses import SYNTHESIS
@@ -42,15 +43,19 @@ class Place:
 
 
 def readers_of(reader: Reader, namespace: str, level: Level) -> list[Principal]:
-    """Everyone else who would come across a note there. Opening a home by name does not count."""
+    """Everyone else who would come across a note there, now or once a suspension is lifted.
+
+    Opening a home by name does not count.
+    """
     found = []
     # Working out what is closed to each of many people would take time by their number squared.
     is_closed_to_some = closed_to(reader.db, worker("")).holds(namespace)
     for other in all_principals(reader.db):
-        if other.id == reader.caller.principal or other.ceiling < level:
+        has_left = other.status(reader.now) in ("revoked", "expired")
+        if has_left or other.id == reader.caller.principal or other.ceiling < level:
             continue
-        caller = caller_for(reader.db, other.id, "", BROWSER_RIGHTS, reader.now)
-        if not caller or not caller.can_read(namespace):
+        caller = as_caller(reader.db, other, "", BROWSER_RIGHTS, reader.now)
+        if not caller.can_read(namespace):
             continue
         if not (is_closed_to_some and closed_to(reader.db, caller).holds(namespace)):
             found.append(other)
@@ -182,12 +187,18 @@ def make_private(writer: Writer, entry: Entry, place: Place, key: str | None) ->
     db = writer.db
     private = rehearse(writer, _draft_at(writer, entry, place, key)).entry
     *corrected, _ = moved = lineage(db, entry)
+    # If it was shared a while ago, what it said before that is still in the bin.
+    left = sorted(moved_from(writer, moved), key=lambda member: member.created_at)
+    if not key:
+        corrected = [*(member for member in left if member.superseded_by), *corrected]
     ids = [None, *(str(uuid.uuid4()) for _ in corrected), private.id]
     private.supersedes = ids[-2]
 
     def carried(version: Entry) -> Entry:
         level = max(version.level, place.level)
-        return replace(version, namespace=private.namespace, key=private.key, level=level)
+        return replace(
+            version, namespace=private.namespace, key=private.key, level=level, deleted_at=None
+        )
 
     copies = [
         replace(carried(member), id=str(new), supersedes=earlier, superseded_by=later)
@@ -196,11 +207,38 @@ def make_private(writer: Writer, entry: Entry, place: Place, key: str | None) ->
     for copy in copies:
         insert_entry(db, copy)
     commit(writer, Change("write" if key else "log", None, private))
-    # If it was shared a while ago, what it said before that is still in the bin.
-    for member in (*moved_from(writer, moved), *moved) if key else ():
+    for member in (*left, *moved) if key else ():
         for revision, version in stored_versions(db, member):
             if revision or member.deleted_at or member.seq == entry.seq:
-                insert_revision(db, replace(carried(version), seq=private.seq, deleted_at=None))
+                insert_revision(db, replace(carried(version), seq=private.seq))
     hand_over(writer, entry, private)
+    _keep_private_copies(writer, [*left, *moved], private)
     forget(writer, moved)
     return private
+
+
+def _keep_private_copies(writer: Writer, leaving: list[Entry], private: Entry) -> None:
+    """What was made from a note is forgotten with it only where it has other readers."""
+
+    @cache
+    def readers(namespace: str, level: Level) -> set[str]:
+        return {other.id for other in readers_of(writer, namespace, level)}
+
+    def is_as_private(made: Entry) -> bool:
+        is_own = writer.caller.can_read(made.namespace) and not is_shared(made.namespace)
+        allowed = readers(private.namespace, private.level)
+        return is_own and readers(made.namespace, made.level) <= allowed
+
+    db, kept, sources = writer.db, dict[int, Entry](), leaving
+    while sources:
+        found, sources = [made for made in made_from(db, sources) if made.seq not in kept], []
+        for made in found:
+            if is_as_private(made):
+                kept[made.seq] = made
+                sources.append(made)
+            else:  # It may quote the note by way of one that is kept.
+                tie(db, made, leaving[-1:])
+    for made in kept.values():
+        untie(db, made, leaving)
+        tie(db, made, [private])
+        raise_level(writer, made, private.level)

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import Any
 
+from munin_py.core.memory.derivations import moved_from
 from munin_py.core.memory.entry import (
     EVENT_TAG,
     SYNTHESIS_TAG,
@@ -17,7 +18,6 @@ from munin_py.core.memory.entry import (
     lineage,
     stored_entry,
 )
-from munin_py.core.memory.forgetting import moved_from
 from munin_py.core.memory.reader import Reader, Writer
 from munin_py.core.memory.revisions import read_texts
 from munin_py.core.memory.sameness import is_rewording

@@ -11,6 +11,7 @@ from munin_py.core.access.levels import Level
 from munin_py.core.memory.steps import at_once
 from munin_py.features.accounts.people.floors import change_floor
 from munin_py.ground.text.names import Scope
+from tests.features.night.notes import facts, found
 from tests.server.console.test_changes import undo, undos
 
 PRIVATE, SHARED = "Private", "Shared with the family"
@@ -21,6 +22,10 @@ def choices(form):
         r'name="namespace" value="([^"]*)"( checked)?>\s*<span>([^<]*)', form.source
     )
     return {label: (html.unescape(value), bool(ticked)) for value, ticked, label in radios}
+
+
+def id_of(note):
+    return note.path.rpartition("/")[2]
 
 
 def heading(page):
@@ -135,6 +140,16 @@ async def test_a_private_note_is_kept_from_someone_who_may_read_everything(munin
 
     assert "Only you can see it." in note.text
     assert not (await partner.call("memory_query", query="zeppelin"))["results"]
+
+
+async def test_a_private_note_is_kept_from_someone_who_is_only_suspended(munin, console):
+    sam = await munin.member("sam", {"*": "rw"})
+    await console.post("/people/sam/suspend")
+    await write(console, "Gift", "A zeppelin", PRIVATE)
+
+    await console.post("/people/sam/resume")
+
+    assert not await found(sam, "zeppelin")
 
 
 async def test_saving_says_so_if_the_family_cannot_see_a_shared_note(munin, console, invite):
@@ -322,3 +337,35 @@ async def test_making_a_note_private_is_listed_as_that(invite):
 
     assert "You stopped sharing Party" in changes.text
     assert ("forgot" in changes.text, undos(changes)) == (False, [])
+
+
+async def test_raising_a_shared_note_raises_what_sharing_left_in_the_bin(munin, console):
+    app, note = await munin.token_for("owner"), await write(console, "Will", "A zeppelin", PRIVATE)
+    shared = await edit(console, note, SHARED)
+
+    await edit(console, shared, classification=Level.CONFIDENTIAL.label)
+
+    assert "zeppelin" not in str(await app.call("memory_history"))
+    assert await app.refused("memory_restore", id=id_of(note)) == "classification_error"
+
+
+async def test_making_a_note_private_again_loses_nothing_that_is_private(munin, owner, console):
+    sam = await munin.member("sam", {"shared/*": "rw"})
+    note = await write(console, "", "Dad likes kites", PRIVATE)
+    note = await edit(console, note, content="Dad likes kites and zeppelins")
+    likes = {"subject": "Dad", "predicate": "likes"}
+    await owner.call(
+        "memory_fact", namespace="me", **likes, object="zeppelins", source_id=id_of(note)
+    )
+    shared = await edit(console, note, SHARED)
+    await owner.call(
+        "memory_fact", namespace="shared/dad", **likes, object="kites", source_id=id_of(shared)
+    )
+
+    private = await edit(console, shared, PRIVATE)
+
+    assert (await facts(owner, "Dad"), await facts(sam, "Dad")) == (["likes zeppelins"], [])
+    corrected = (await owner.call("memory_get", id=id_of(private)))["supersedes"]
+    assert (await owner.call("memory_get", id=corrected))["content"] == "Dad likes kites"
+    await owner.delete(id=id_of(private), forever=True)
+    assert await facts(owner, "Dad") == []
