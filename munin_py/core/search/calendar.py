@@ -11,7 +11,9 @@ from typing import Any
 
 from munin_py.core.memory.derivations import moved_from
 from munin_py.core.memory.entry import (
+    CONTACT_TAG,
     EVENT_TAG,
+    ROW_TAG,
     SYNTHESIS_TAG,
     Change,
     Entry,
@@ -36,11 +38,15 @@ MOST_REPEATED = 10
 LONGEST_REWORDED = 1000
 # What one look at the calendar reads, however large the store.
 MOST_SINGLE, MOST_WEEKLY = 150, 40
-LONGEST_DAYS = 62
+# Something longer than the first is listed only where it begins, and not if longer than the second.
+LONGEST_DAYS, LONGEST_STAY_DAYS = 62, 400
+LONGEST_ROW = 200
 
 _REFERS_BACK = re.compile(r"(?:It|That|They|This is|Now|Moved|Due|Cancell?ed|Postponed)\b")
 _EVENT_LINE = re.compile(r"^.+: (\d{4}-(?:(?!: ).)+)$", re.MULTILINE)
 _CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+# Of an imported contact, who may be called May and live at 20 June Street.
+_NAME_OR_ADDRESS = re.compile(r"\A[^\n\d]+(?=\n)|^(?:Name|Address)\b.*", re.MULTILINE)
 
 
 @dataclass(eq=False, slots=True)
@@ -155,7 +161,10 @@ def _plans(
         return
     if not may_hold_plans(text):
         return
-    text = _CODE.sub(lambda code: " " * len(code[0]), text)
+    for unread in (_CODE, _NAME_OR_ADDRESS) if entry.has_tag(CONTACT_TAG) else (_CODE,):
+        text = unread.sub(lambda found: " " * len(found[0]), text)
+    # A table's cell says whose and what only together with the rest of its row.
+    row = (0, len(text)) if entry.has_tag(ROW_TAG) and len(text) <= LONGEST_ROW else None
     every = list(sentence_spans(text))
     previous = {start: before for (before, _), (start, _) in pairwise(every)}
     spans: dict[str, list[tuple[int, int]]] = {}
@@ -163,7 +172,7 @@ def _plans(
         if may_hold_plans(sentence := text[start:stop]):
             # "It is on Friday" says what only together with the sentence before.
             opening = previous.get(start, start) if _REFERS_BACK.match(sentence) else start
-            spans.setdefault(sentence, []).append((opening, stop))
+            spans.setdefault(sentence, []).append(row or (opening, stop))
     # "Swimming on Friday" may be added to a diary a second time, weeks after the first.
     twice = sorted((one for one in spans if spans[one][1:]), key=lambda one: spans[one][-1])
     repeated = {sentence: len(spans[sentence]) for sentence in twice[-MOST_REPEATED:]}
@@ -333,10 +342,10 @@ def planned(
         reader,
         f"""
         {where} AND rule IS NULL AND p.kind != 'former' AND last_day BETWEEN ?2 AND ?3
-        AND first_day <= ?4 AND first_day >= date(last_day, '-{LONGEST_DAYS} days')
+        AND first_day <= ?4 AND first_day >= min(?2, date(last_day, '-{LONGEST_DAYS} days'))
         ORDER BY last_day LIMIT {most}
         """,
-        *(first, (until + timedelta(days=LONGEST_DAYS)).isoformat(), last),
+        *(first, (until + timedelta(days=LONGEST_STAY_DAYS)).isoformat(), last),
     )
     # A birthday outside the period is passed over without working out its rule.
     in_year = "AND" if since.year == until.year else "OR"

@@ -293,6 +293,22 @@ async def test_an_event_moves_back_in_a_calendar_that_dates_only_its_export(here
     assert here.live() == ["Dentist: 2030-06-18 09:00"]
 
 
+async def test_what_comes_up_is_a_long_stays_start_a_whole_row_and_no_street(here, owner, folder):
+    stay = "SUMMARY:Lyon\nDTSTART;VALUE=DATE:{}\nDTEND;VALUE=DATE:20301220"
+    card = "BEGIN:VCARD\nVERSION:3.0\nFN:May Friday\nADR:;;20 June Street;Leeds;;;\nEND:VCARD\n"
+    files = {
+        "school.ics": calendar(stay.format("20300620"), stay.format("20300110")),
+        "contacts.vcf": card,
+        "visits.csv": "Who,What,When\nKim,Dentist,2030-06-24\n",
+    }
+
+    await here.bring(folder(files))
+
+    stay, visit = (await owner.call("memory_orient"))["coming_up"]["events"]
+    assert stay["on"].endswith("2030-06-20")
+    assert "Kim" in visit["text"]
+
+
 async def test_an_older_export_does_not_move_an_event_back(here, folder):
     for changed, day in ("10", 21), ("01", 18):
         event = f"{DENTIST}\nLAST-MODIFIED:203006{changed}T090000Z\nDTSTART:203006{day}T090000"
