@@ -61,6 +61,7 @@ class Household:
         self.backups, self.exports, self.stores = [], [], 0
         # By export: the lines that people had ended by then. And the exports made before a restore.
         self.ended, self.rewound = {}, set()
+        self.given_up = set()  # what was written after a backup that has since been restored
         self.succeeded, self.left_the_bin, self.opened = set(), set(), AsyncExitStack()
 
     @property
@@ -408,6 +409,10 @@ class Household:
     async def bring_in(self, path):
         await import_path(self.memory, ADMIN, path, Report(dry_run=False))
         before = await self.look()
+        # Someone wrote the same line a second time, and only the first entry was forgotten.
+        for entry_id, mark in self.given_up - self.ledger.erased:
+            if entry_id in self.rows.keys() - before.keys():
+                self.ledger.forgotten.discard(mark)
         self.check()
         # A restore undid what people had deleted or overwritten, and the export says so again.
         self.check_in_force(before, self.ended[path] if path in self.rewound else frozenset())
@@ -444,6 +449,7 @@ class Household:
         await asyncio.to_thread(restore, Settings(), path, None, self.clock)
         await self.open()
         await self.look()
+        self.given_up |= {place for place in self.ledger.written if place[0] not in self.rows}
         # A copy that had left the bin was in the backup alone, which is always named.
         for entry_id in self.left_the_bin & self.rows.keys():
             self.ledger.forgotten -= self.rows[entry_id].marks

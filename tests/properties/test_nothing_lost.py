@@ -72,6 +72,7 @@ def furnished(monkeypatch, tmp_path):
 @example(seed=3311052)  # exported, forgotten, restored twice, then imported
 @example(seed=1688)  # a machine's note is in an export alone when its source is forgotten
 @example(seed=79068868561935)  # deleted, exported, restored from before that, then imported
+@example(seed=16620448040195)  # written twice, exported, restored, one forgotten, then imported
 @example(seed=772)  # lifted after a backup, its earlier self forgotten, then restored
 def test_nothing_is_lost_and_nothing_forgotten_remains(furnished, monkeypatch, tmp_path, seed):
     household = Household(shutil.copytree(furnished.folder, tmp_path / "used"), monkeypatch)
