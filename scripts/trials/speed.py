@@ -34,6 +34,7 @@ from munin_py.core.embedding.models import open_embedder
 from munin_py.ground.settings import Settings
 
 CLIENTS = 8
+IDLE_SECONDS, IDLE_CPU_MS, MOST_IDLE_LOOKS = 10, 300, 90
 # A project of the same size in every store, with its entries spread among the others.
 SMALL_PROJECT, SMALL_ENTRIES = "projects/small", 150
 OVERVIEWS = ("orient", "attention", "list", "history")
@@ -118,6 +119,16 @@ def fill(server: Server, token: str, work: Workload, entries: int) -> Iterator[f
         click.echo(f"Each entry stored and embedded: {cpu:.1f} ms of CPU, {disk:.0f} KB written")
 
 
+def wait_until_idle(server: Server) -> None:
+    """A kept store is due a backup and a night when its server starts."""
+    for _ in range(MOST_IDLE_LOOKS):
+        before, _ = spent(server)
+        time.sleep(IDLE_SECONDS)
+        if spent(server)[0] - before < IDLE_CPU_MS:
+            return
+    raise click.ClickException("The server is still at work on something else.")
+
+
 @contextmanager
 def embedding() -> Iterator[Callable[[str], float]]:
     """Times the server's model on a question, in this process."""
@@ -135,6 +146,7 @@ def embedding() -> Iterator[Callable[[str], float]]:
 
 def measure(server: Server, token: str, work: Workload, entries: int, calls: int) -> None:
     cases, megabytes = work.cases(), list(fill(server, token, work, entries))
+    wait_until_idle(server)
     with embedding() as embed, server.client(token) as client:
         for name, case in cases.items():
             client.settle()
