@@ -73,7 +73,9 @@ async def test_a_failing_job_shows_with_its_fix_until_it_succeeds(munin, console
     assert "Plug the drive" not in (await console.get("/")).text
 
 
-async def test_a_job_whose_page_was_closed_goes_on_but_ends_with_the_server(start):
+async def test_a_job_whose_page_was_closed_goes_on_but_ends_with_the_server(start, monkeypatch):
+    monkeypatch.setattr("munin_py.server.web.server.DRAIN_SECONDS", 0.1)
+
     async def endless(memory):
         job.set_result(asyncio.current_task())
         await asyncio.Event().wait()
