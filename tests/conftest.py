@@ -83,6 +83,8 @@ def model(model_cache, monkeypatch):
     monkeypatch.setenv("MUNIN_EMBEDDINGS_ENABLED", "true")
     monkeypatch.setenv("MUNIN_EMBEDDINGS_CACHE_DIR", str(model_cache))
     monkeypatch.setenv("MUNIN_EMBEDDINGS_BATCH_DELAY_MS", "0")
+    # The model gives way to the other tests, so may need longer for what was just written.
+    monkeypatch.setattr("munin_py.core.search.embedding_work.CATCH_UP_SECONDS", 2)
 
 
 @pytest.fixture

@@ -47,8 +47,9 @@ async def test_a_mixed_technical_memory_answers_its_questions_and_admits_the_res
         ("what medicine do I take", "Prescribed 20 mg of omeprazole daily.", "Take the bins out."),
     ],
 )
-async def test_a_stray_shared_word_does_not_beat_the_meaning(owner, question, answer, decoy):
+async def test_a_stray_shared_word_does_not_beat_the_meaning(munin, owner, question, answer, decoy):
     await log(owner, answer, decoy, *CHORES)
+    await munin.until_embedded()
 
     assert (await found(owner, question))[0] == answer
 
